@@ -1,0 +1,75 @@
+"""The records that pass between I, G, O and R."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["story", "triples", "document"]
+Match = Literal["set", "sequence", "any"]
+
+
+class Fact(NamedTuple):
+    """A sentence of a story, a triple, or a sentence of a document."""
+
+    text: str
+    source: str = ""
+    line: int = 0
+    triple: tuple[str, str, str] | None = None  # subject, relation, object
+    title: str | None = None  # of the document that holds the sentence
+
+    @property
+    def kind(self) -> Kind:
+        return "triples" if self.triple else "story" if self.title is None else "document"
+
+
+class Question(NamedTuple):
+    text: str
+    context: tuple[Fact, ...] | None = None  # the question's own memory
+    answers: tuple[str, ...] | None = None  # None: unlabelled. Empty: memory does not say
+    match: Match = "set"
+    supporting: tuple[int, ...] = ()  # positions in the context, from 0
+    source: str = ""
+    line: int = 0
+
+
+class QuestionSet(NamedTuple):
+    """The questions of one file."""
+
+    name: str
+    questions: list[Question]
+
+
+class Read(NamedTuple):
+    """A slot that a hop attended to."""
+
+    key: str
+    value: str
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question: str
+    answers: list[str]  # best first; empty for "I don't know"
+    confidence: float
+    evidence: list[Fact]
+    hops: list[list[Read]] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        record = {
+            "question": self.question,
+            "answers": self.answers,
+            "confidence": round(self.confidence, 4),
+            "evidence": [{"text": f.text, "source": f.source, "line": f.line} for f in self.evidence],
+        }
+        if self.hops is not None:
+            record["hops"] = [[read._asdict() for read in hop] for hop in self.hops]
+        return record
+
+
+class Progress(NamedTuple):
+    """Where a training run stands."""
+
+    step: int
+    steps: int
+    loss: float
+    accuracy: float | None  # on the validation questions, at the latest check
