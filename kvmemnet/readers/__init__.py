@@ -1,6 +1,17 @@
 """I, the input: files to facts and questions, each with its source and line."""
 
-from kvmemnet.readers.questions import read_questions
+from kvmemnet.readers.facts import FORMATS, read_facts
+from kvmemnet.readers.prose import is_question, sentences
+from kvmemnet.readers.questions import MAX_QUESTION, read_questions
 from kvmemnet.readers.splits import test_sets, training_sets
 
-__all__ = ["read_questions", "test_sets", "training_sets"]
+__all__ = [
+    "FORMATS",
+    "MAX_QUESTION",
+    "is_question",
+    "read_facts",
+    "read_questions",
+    "sentences",
+    "test_sets",
+    "training_sets",
+]

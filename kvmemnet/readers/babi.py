@@ -3,46 +3,76 @@
 import re
 
 from kvmemnet.errors import InputError
+from kvmemnet.readers.files import Lines
 from kvmemnet.readers.words import words
-from kvmemnet.records import Fact, Match, Question
+from kvmemnet.records import Fact, Question
 
-NUMBERED = re.compile(r"\s*(\d{1,9})\s+(\S.*)")
-_MEMBER_GAP = re.compile(r",(?! )")
+_NUMBERED = re.compile(r"\s*(\d{1,9})\s+(\S.*)")
+_MEMBER_GAP = re.compile(r",(?! |(?<=\d,)\d{3}\b)")  # "Portland, Maine" and "1,000" are one member each
 
 
-def read_babi(lines: list[tuple[int, str]], source: str) -> list[Question]:
-    questions = []
+def is_babi(lines: Lines) -> bool:
+    """Whether the file opens with lines numbered from 1."""
+    numbers = [found and found[1] for found in (_NUMBERED.match(content) for _, content in lines[:2])]
+    return numbers[0] == "1" and numbers[-1] in ("1", "2", None)
+
+
+def read_babi(lines: Lines, source: str) -> tuple[list[Fact], list[Question]]:
+    """The statements and the questions of a file."""
+    facts, questions = [], []
     story: list[Fact] = []
     positions: dict[str, int] = {}
     for line, content in lines:
-        if not (found := NUMBERED.match(content)):
-            raise InputError("a bAbI line starts with its number in the story", source, line)
+        if not (found := _NUMBERED.match(content)):
+            raise InputError("a bAbI line starts with its number in the story, then has its text", source, line)
         number, text = found.groups()
         if number == "1":
             story, positions = [], {}
-        if "\t" not in text and "?" not in text:
+        if not (asked := ("\t" in text or "?" in text) and question_fields(text)):
             positions[number] = len(story)
-            story.append(Fact(text.strip(), source, line))
+            story.append(Fact(text.rstrip(), source, line))
+            facts.append(story[-1])
             continue
-        text, *fields = text.split("\t")
-        answers = tuple(filter(None, map(str.strip, _MEMBER_GAP.split(fields[0])))) if fields else None
+        answers = members(asked[1]) if len(asked) > 1 else None
         try:
-            supporting = tuple(positions[n] for n in " ".join(fields[1:]).split())
+            supporting = tuple([positions[n] for n in " ".join(asked[2:]).split()])
         except KeyError as error:
             raise InputError(f"supporting fact {error} is no earlier statement of this story", source, line) from None
-        questions.append(Question(text.strip(), tuple(story), answers, "set", supporting, source, line))
-    match = _match(questions)
-    return questions if match == "set" else [question._replace(match=match) for question in questions]
+        questions.append(Question(asked[0].rstrip(), tuple(story), answers, "set", supporting, source, line))
+    return facts, with_match(questions)
 
 
-def _match(questions: list[Question]) -> Match:
+def question_fields(text: str) -> list[str]:
+    """The question, then its answer and supporting numbers if it has them. Empty for a statement."""
+    if text.rstrip().endswith((".", "!")) and "\t" not in text.rstrip():
+        return []
+    if "\t" in text:
+        return text.split("\t")
+    question, mark, rest = map(str.strip, text.rpartition("?"))
+    if not mark or rest.startswith(('"', "”", "'", "’", ")")):
+        return []
+    if not rest:
+        return [question + mark]
+    return [question + mark, *re.split(r"  +" if "  " in rest else r" (?=[\d ]{1,200}$)", rest, maxsplit=1)]
+
+
+def members(answer: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, _MEMBER_GAP.split(answer))))
+
+
+def with_match(questions: list[Question]) -> list[Question]:
+    """The questions of one set, marked as sequences if its answers are paths."""
+    return [question._replace(match="sequence") for question in questions] if _paths(questions) else questions
+
+
+def _paths(questions: list[Question]) -> bool:
     """Members of a set are distinct things of the story; the steps of a path need be neither."""
     lists = foreign = 0
     for question in questions:
         if question.answers and len(question.answers) > 1:
             if len(set(question.answers)) < len(question.answers):
-                return "sequence"
+                return True
             story = words(" ".join(fact.text for fact in question.context or ()))
-            lists += 1
-            foreign += set(words(" ".join(question.answers))).isdisjoint(story)
-    return "sequence" if 2 * foreign > lists else "set"
+            lists += bool(story)
+            foreign += bool(story) and set(words(" ".join(question.answers))).isdisjoint(story)
+    return 2 * foreign > lists

@@ -1,31 +1,81 @@
 """DATA arguments to named sets of training, validation and test questions."""
 
+import re
 from collections.abc import Sequence
+from os.path import commonpath
 from pathlib import Path
+from typing import NamedTuple
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.files import files_under, unpacked
-from kvmemnet.readers.questions import read_questions
-from kvmemnet.readers.words import words
+from kvmemnet.readers import hub
+from kvmemnet.readers.files import files_under, in_bulk, natural, unpacked
+from kvmemnet.readers.questions import read_tasks
 from kvmemnet.records import QuestionSet
+
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(["valid", "validation", "dev", "val"], "valid")
+_SUFFIXES = {"", ".txt", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
+
+
+class _Part(NamedTuple):
+    name: str
+    source: str
+    split: str | None  # None: named outright, so fit for any use
+    hub_split: str = ""
 
 
 def training_sets(data: Sequence[str | Path]) -> tuple[list[QuestionSet], list[QuestionSet]]:
-    return _sets(data, {"train"}), _sets(data, {"valid", "dev", "val"}, False)
+    """The training sets and the validation sets, of which there may be none. No test file is opened."""
+    found = [(str(item), _parts(str(item))) for item in data]
+    training = [part for item, parts in found for part in _chosen(item, parts, "train", None)]
+    return _read(training), _read([part for _, parts in found for part in parts if part.split == "valid"])
 
 
 def test_sets(data: Sequence[str | Path]) -> list[QuestionSet]:
-    return _sets(data, {"test"})
+    chosen = []
+    for item in map(str, data):
+        # Hub sets often keep their test split private, and are scored on the validation split.
+        fallback = ["valid"] if item.startswith(hub.PREFIX) else []
+        chosen += _chosen(item, _parts(item), "test", None, *fallback)
+    return _read(chosen)
 
 
-def _sets(data: Sequence[str | Path], split: set[str], required: bool = True) -> list[QuestionSet]:
+def _parts(item: str) -> list[_Part]:
+    if item.startswith(hub.PREFIX):
+        name = item.removeprefix(hub.PREFIX).rpartition("/")[2]
+        return [
+            _Part(f"{name}/{split}", item, _split(split), split) for split in sorted(hub.hub_splits(item), key=natural)
+        ]
+    if not Path(item).is_dir():
+        return [_Part(unpacked(item).stem, item, None)]
+    parts = []
+    for path in files_under(Path(item)):
+        relative = unpacked(path.relative_to(item))
+        if relative.suffix.lower() in _SUFFIXES and (split := _split(relative.stem)):
+            parts.append(_Part(relative.with_suffix("").as_posix(), str(path), split))
+    return parts
+
+
+def _split(name: str) -> str | None:
+    """The last word that names a split decides, as in train-times_test."""
+    return next((_SPLITS[word] for word in reversed(re.findall("[a-z]+", name.lower())) if word in _SPLITS), None)
+
+
+def _chosen(item: str, parts: list[_Part], *preferred: str | None) -> list[_Part]:
+    for split in preferred:
+        if chosen := [part for part in parts if part.split == split]:
+            return chosen
+    wanted = preferred[0]
+    raise InputError(f'has no file with "{wanted}" in its name, such as qa_{wanted}.txt; add one or name a file', item)
+
+
+@in_bulk()
+def _read(parts: list[_Part]) -> list[QuestionSet]:
+    places = {Path(part.source, part.hub_split).absolute(): part for part in parts}
     sets = []
-    for item in map(Path, data):
-        if item.is_dir():
-            paths = [path for path in files_under(item) if split & set(words(path.name))]
-            if required and not paths:
-                raise InputError(f"holds no {min(split)} file", item)
-            sets += [QuestionSet(str(unpacked(p.relative_to(item)).with_suffix("")), read_questions(p)) for p in paths]
-        elif required:
-            sets.append(QuestionSet(unpacked(item).stem, read_questions(item)))
+    for place, part in places.items():
+        namesakes = [other for other in places if places[other].name == part.name]
+        name = place.relative_to(commonpath(namesakes)).as_posix() if len(namesakes) > 1 else part.name
+        tasks = read_tasks(part.source, part.hub_split)
+        sets += [QuestionSet(f"{name}/{task}" if task else name, tasks[task]) for task in sorted(tasks, key=natural)]
     return sets
