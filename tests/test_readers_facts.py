@@ -66,6 +66,7 @@ def test_prose_with_commas_is_a_story(read):
         ("kb.txt", "007|born in|Portland, Maine\n\n007 | height | 1.10\n"),
         ("kb.txt", "007\tborn in\tPortland, Maine\n007\theight\t1.10\n"),
         ("kb.csv", 'Subject,Relation,Object\n007,born in,"Portland, Maine"\n,,\n007,height,1.10,\n'),
+        ("kb.tsv", '"007"\t"born in"\t"Portland,\xa0Maine"\n"007"\t"height"\t"1.10"\n'),
         ("kb.csv", "007;born in;Portland, Maine\n007;height;1.10\n"),
         ("kb.nt", '# a\n<x:/007> <x:/a#born%20in> "Portland\\u002C Maine"@en .\n<x:/007> <x:/height> "1.10"^^<x:d> .'),
     ],

@@ -108,7 +108,7 @@ def test_metaqa(write):
 
 def test_wikimovies_titles_keep_their_commas(write):
     write("Up\nRoad\nRoad, Movie\n", "entities.txt")
-    (question,) = read_questions(write("1 what did Ana direct?\tUp, Road, Movie, Road\n"))
+    (question,) = read_questions(write("1 what did Ana direct?\tUp, Road, Movie, Road\t\n"))
     assert question[:3] == ("what did Ana direct?", None, ("Up", "Road, Movie", "Road"))
 
 

@@ -20,7 +20,7 @@ Lines = list[tuple[int, str]]
 
 
 def read_text(source: str) -> str:
-    """The text of a file or of standard input ("-"), unpacked, with every line ending as "\\n"."""
+    """The text of a file or of standard input ("-"), unpacked, with plain line ends and spaces."""
     try:
         with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as file:
             packed = file.peek(2).startswith(b"\x1f\x8b")
@@ -35,7 +35,7 @@ def read_text(source: str) -> str:
         raise InputError("is not text; save it as UTF-8", source)
     if not text.strip():
         raise InputError("is empty", source)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def numbered(text: str) -> Lines:

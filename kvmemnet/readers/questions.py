@@ -48,7 +48,7 @@ def _read_lines(lines: Lines, source: str) -> list[Question]:
         return tabbed.read_parlai(lines, source)
     if is_babi(lines):
         # WikiMovies numbers its lines too, but tells no story and has no field of supporting facts.
-        alone = all(content.lstrip().startswith("1 ") and content.count("\t") < 2 for _, content in lines)
+        alone = all(content.lstrip()[:2] == "1 " and content.rstrip().count("\t") < 2 for _, content in lines)
         if alone and len(question_fields(first)) > 1:
             return tabbed.read_wikimovies(lines, source)
         return read_babi(lines, source)[1]

@@ -48,8 +48,9 @@ def read_delimited(text: str, mark: str, source: str, forced: bool) -> list[Fact
 
 
 def _rows(text: str, mark: str, source: str) -> list[tuple[int, list[str]]]:
-    # Only CSV has quoting: elsewhere a quote belongs to the name, as in "Crocodile" Dundee.
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if mark in ",;" else csv.QUOTE_NONE
+    # Outside CSV a quote belongs to the name, as in "Crocodile" Dundee, unless every field has them.
+    quoted = mark in ",;" or re.match(rf'"[^"\n]*"(?:[{mark}]"[^"\n]*"){{2}}', text)
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     lines = (f"{content.rstrip(' ')}\n" for content in text.split("\n"))
     reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True, strict=True)
     rows, line = [], 1
@@ -72,11 +73,11 @@ def _is_table(rows: list[list[str]]) -> bool:
     if 2 * len(triples) < len(rows) or (len(rows[0]) > 3 and len(rows[-1]) > 3):
         return True
     first, *others = triples
-    relations = Counter(row[1] for row in triples)
+    relations = Counter(row[1].lower() for row in triples)
     few = len(triples) <= 20  # too few for a name to have to recur
     if not few and len(relations) > 0.9 * len(triples):
         return True
-    if relations[first[1]] > 1 or any(name in (first[0], first[2]) for row in others for name in row[::2]):
+    if relations[first[1].lower()] > 1 or any(name in (first[0], first[2]) for row in others for name in row[::2]):
         return False
     shapes = [[_shape(cell) for cell in row] for row in triples]
     if any(shape[1] != shapes[0][1] or shape[1] == "digit" for shape in shapes):
