@@ -1,0 +1,313 @@
+"""People who move between places and take, drop and give things."""
+
+from typing import Literal, NamedTuple
+
+from kvmemnet.training.practice.story import Name, Story, indefinite
+
+Lines = tuple[int, ...]
+
+
+class Spot(NamedTuple):
+    """What the text says about a location. Readers could disagree about an unclear one, so it is never asked."""
+
+    kind: Literal["unknown", "unclear", "at", "either", "not"]
+    places: tuple[Name, ...] = ()
+    lines: Lines = ()
+
+    @property
+    def place(self) -> Name | None:
+        return self.places[0] if self.kind == "at" else None
+
+
+class Deed(NamedTuple):
+    kind: str
+    person: Name
+    thing: Name
+    receiver: Name | None
+    lines: Lines
+
+
+UNKNOWN, UNCLEAR = Spot("unknown"), Spot("unclear")
+
+
+def _is_past(phrase: str) -> bool:
+    return phrase.split(" ", 1)[0].endswith(("ed", "went", "took", "got", "ran", "put", "found", "left", "came"))
+
+
+class World:
+    """Each event changes the state and returns its verb phrase, or None where it would make no sense."""
+
+    def __init__(self, story: Story, people: int, things: int, pronouns: float) -> None:
+        self.story, self.pick, self.random, self.pronouns = story, story.pick, story.random, pronouns
+        self.people = [story.person() for _ in range(people)]
+        if self.random() < 0.05:
+            self.people[0] = Name(self.pick(("I", "I", "you")), plural=True, pronoun="")
+        self.places = [story.place(bare=True)]
+        for _ in range(self.pick((2, 2, 3, 4))):
+            self.places.append(story.place(self.places[-1], bare=True))
+        self.things: list[Name] = []
+        for _ in range(things):
+            self.things.append(story.thing(self.things[-1] if self.things else None))
+        self.furniture: dict[Name, str] = {}  # with the preposition that each takes
+        self.seen: dict[Name, int] = {}
+        self.spots: dict[Name, Spot] = {}
+        self.holders: dict[Name, tuple[Name, Lines]] = {}
+        self.trails: dict[Name, list[Spot]] = {}
+        self.deeds: list[Deed] = []
+        self.lines: Lines = ()  # the sentence being written, and those that its pronouns lean on
+        self._it: tuple[Name, int] | None = None
+        self._chain = 0
+
+    def spot(self, name: Name) -> Spot:
+        if name not in self.holders:
+            return self.spots.get(name, UNKNOWN)
+        holder, lines = self.holders[name]
+        spot = self.spots.get(holder, UNKNOWN)
+        return Spot(spot.kind, spot.places, spot.lines + lines)
+
+    def held(self, person: Name) -> list[Name]:
+        return [thing for thing, (holder, _) in self.holders.items() if holder == person]
+
+    def step(self, events: list[str]) -> None:
+        """Write one sentence."""
+        story = self.story
+        story.chat([person for person in self.people if person in self.seen])
+        line = len(story.lines) + 1
+        if self._it and self._it[1] != line - 1:
+            self._it = None
+        while True:
+            event = self.pick(events)
+            refer = bool(story.subject) and self._chain < 3 and self.random() < self.pronouns
+            who = story.subject if refer else (self.pick(self.people),)
+            if event == "pair" and not refer and len(self.people) > 1:
+                who = tuple(story.wording.rng.sample(self.people, 2))
+            refer = refer and all(person.pronoun for person in who)
+            self.lines = (line, story.subject_line) if refer else (line,)
+            if event == "lie":
+                if text := self._lie():
+                    story.tell(text)
+                    story.subject = ()
+                    return
+            elif len(who) == 2:
+                subject, text = self._pair(who, refer)
+                break
+            elif text := getattr(self, "_move" if event == "pair" else f"_{event}")(who[0]):
+                subject = who[0].pronoun if refer else str(who[0])
+                if event in ("move", "take", "drop") and self.random() < 0.3 and _is_past(text):
+                    second = getattr(self, f"_{self.pick(events)}")
+                    if second in (self._move, self._take, self._drop, self._put, self._give) and (
+                        more := second(who[0])
+                    ):
+                        text += f" {story.phrase('and')} {more}"
+                break
+        if _is_past(text) and self.random() < 0.1:
+            text = f"{story.phrase('adverb')} {text}"
+        opener = story.phrase("opener") + " " if line > 1 and self.random() < (0.5 if refer else 0.15) else ""
+        story.tell(f"{opener}{subject} {text}")
+        self._chain = self._chain + 1 if refer else 0
+        if not refer:
+            story.subject, story.subject_line = who, line
+        for person in who:
+            self.seen.setdefault(person, line)
+
+    def _set(self, name: Name, spot: Spot) -> None:
+        self.spots[name] = spot
+        self._trace(name)
+        for thing in self.held(name):
+            self._trace(thing)
+
+    def _trace(self, name: Name) -> None:
+        spot, trail = self.spot(name), self.trails.setdefault(name, [])
+        if spot.kind != "unknown" and (not trail or trail[-1].place != spot.place):
+            trail.append(spot)
+
+    def _arrive(self, name: Name, place: Name) -> None:
+        self._set(name, Spot("at", (place,), self.lines))
+
+    def _elsewhere(self, *people: Name, home: bool = False) -> Name | None:
+        taken = [self.spot(person).place for person in people]
+        free = [place for place in self.places if place not in taken and (home or place.text != "home")]
+        return self.pick(free) if free else None
+
+    def _mention(self, thing: Name, pronoun: bool = True) -> str:
+        last, self._it = self._it, (thing, self.lines[0])
+        if pronoun and last and last[0] == thing and self.random() < 0.55:
+            self.lines += (last[1],)
+            return thing.pronoun
+        known, form = thing in self.seen, self.random()
+        self.seen.setdefault(thing, self.lines[0])
+        if form < 0.3 and not known:
+            return f"some {thing.text}" if thing.plural or form < 0.02 else indefinite(thing.text)
+        if form > 0.88:
+            return f"{self.pick(('her', 'his', 'my', 'her', 'his', 'their'))} {thing.text}"
+        return str(thing)
+
+    def _say(self, rule: str, person: Name, **slots: object) -> str:
+        return self.story.phrase(rule, person.plural, **slots)
+
+    def _move(self, person: Name) -> str | None:
+        origin, place = self.spot(person).place, self._elsewhere(person, home=True)
+        if not place:
+            return None
+        rule, form = "move", self.random()
+        if place.text == "home":
+            rule = "move_home"
+        elif form < 0.03:
+            return self._go(person, place, "move_invented", v=self.story.wording.invent() + "ed")
+        elif form < 0.12:
+            if person not in self.seen and self.lines[0] not in self.seen.values():
+                origin = self.pick(self.places)
+                if origin != place:
+                    self._arrive(person, origin)
+            if origin and origin != place:
+                return self._go(person, place, "move_from", m=origin)
+        return self._go(person, place, rule, l=place.text if form > 0.98 else place)
+
+    def _go(self, person: Name, place: Name, rule: str, **slots: object) -> str:
+        self._arrive(person, place)
+        return self._say(rule, person, **{"l": place} | slots)
+
+    def _pair(self, who: tuple[Name, ...], refer: bool) -> tuple[str, str]:
+        place = self._elsewhere(*who) or self.pick([place for place in self.places if place.text != "home"])
+        for person in who:
+            self._arrive(person, place)
+        form, phrase = self.random(), self.story.phrase
+        if not refer and form < 0.12 and who[1].pronoun:
+            return str(who[0]), phrase("move_with", l=place, q=who[1])
+        subject = "they" if refer else phrase("pair", p=who[0], q=who[1])
+        return subject, phrase("move_together" if form > 0.92 else "move", True, l=place)
+
+    def _deny(self, person: Name) -> str:
+        spot = self.spot(person)
+        place = self.pick(spot.places if spot.kind in ("at", "either") and self.random() < 0.7 else self.places)
+        rest = tuple(other for other in spot.places if other != place)
+        if spot.kind == "either" and len(rest) == 1:
+            self._set(person, Spot("at", rest, spot.lines + self.lines))
+        elif spot.kind == "not":
+            self._set(person, Spot("not", (*rest, place), spot.lines + self.lines))
+        elif not rest:
+            self._set(person, Spot("not", (place,), self.lines))
+        return self._say("leave" if spot.place == place and self.random() < 0.35 else "absent", person, l=place)
+
+    def _either(self, person: Name) -> str:
+        one, other = self.story.wording.rng.sample(self.places, 2)
+        self._set(person, Spot("either", (one, other), self.lines))
+        return self._say("either", person, l=one, m=other)
+
+    def _hold(self, person: Name, thing: Name) -> None:
+        if self.spot(person).kind == "unknown" and self.spot(thing).kind != "unknown":
+            self._set(person, UNCLEAR)
+        self.holders.pop(thing, None)
+        self.holders[thing] = (person, self.lines)
+        self._trace(thing)
+
+    def _reachable(self, person: Name) -> list[Name]:
+        here = self.spot(person).place
+        return [
+            thing
+            for thing in self.things
+            if thing not in self.holders
+            and (not here or (place := self.spot(thing).place) in (None, here) or place in self.furniture)
+        ]
+
+    def _take(self, person: Name) -> str | None:
+        free, room = self._reachable(person), 5 - len(self.held(person))
+        if not free or room < 1:
+            return None
+        things = self.story.wording.rng.sample(free, min(len(free), room, self.pick((1, 1, 1, 1, 1, 1, 1, 2, 2, 3))))
+        rule, place = "take", self.spot(things[0]).place
+        if len(things) == 1 and place in self.furniture and self.random() < 0.6:
+            rule = "take_from"
+        elif len(things) == 1 and things[0] not in self.seen and self.random() < 0.08:
+            rule, place = "take_at", self.pick([place for place in self.places if place.text != "home"])
+            self._arrive(person, place)
+        texts = [self._mention(thing, len(things) == 1) for thing in things]
+        for thing in things:
+            self._hold(person, thing)
+            self.deeds.append(Deed("take", person, thing, None, self.lines))
+        if len(things) > 1:
+            self._it = None
+            texts = [f"{', '.join(texts[:-1])} and {texts[-1]}"]
+        elif self.random() < 0.02 and texts[0] == str(things[0]):
+            texts = [things[0].text]
+        return self._say(rule, person, t=texts[0], l=place)
+
+    def _owned(self, person: Name, fresh: float = 0.0) -> Name | None:
+        """A thing in hand, or at times one that the story has not named yet."""
+        held = self.held(person)
+        if self._it and self._it[0] in held and self.random() < 0.5:
+            return self._it[0]
+        if not held and self.random() < fresh:
+            held = [thing for thing in self.things if thing not in self.seen]
+        return self.pick(held) if held else None
+
+    def _drop(self, person: Name) -> str | None:
+        if not (thing := self._owned(person)):
+            return None
+        text, spot = self._mention(thing), self.spot(person)
+        del self.holders[thing]
+        self._set(thing, spot._replace(lines=spot.lines + self.lines) if spot.kind in ("at", "unknown") else UNCLEAR)
+        self.deeds.append(Deed("drop", person, thing, None, self.lines))
+        return self._say("drop", person, t=text)
+
+    def _furnish(self) -> Name:
+        if len(self.furniture) > 1 or (self.furniture and self.random() < 0.4):
+            return self.pick(list(self.furniture))
+        kind, preposition = self.pick((("containers", "in"), ("surfaces", "on")))
+        place = self.story.noun(kind)
+        self.furniture[place] = self.pick((preposition,) * 8 + ("inside" if kind == "containers" else "under",))
+        return place
+
+    def _put(self, person: Name) -> str | None:
+        if not (thing := self._owned(person, 0.7)):
+            return None
+        here = self.spot(person)
+        place = here.place or self._elsewhere()
+        if not place or not place.article or self.random() < 0.65:
+            place = self._furnish()
+        elif not here.place:
+            self._set(person, UNCLEAR)
+        text = self._mention(thing)
+        self.holders.pop(thing, None)
+        self._arrive(thing, place)
+        self.deeds.append(Deed("put", person, thing, None, self.lines))
+        return self._say("put", person, t=text, l=place, i=self.furniture.get(place, "in"))
+
+    def _lie(self) -> str | None:
+        free = [thing for thing in self.things if thing not in self.holders]
+        if not free:
+            return None
+        thing, self.lines = self.pick(free), self.lines[:1]
+        place = (self.random() < 0.5 and self._elsewhere(thing)) or self._furnish()
+        text = self._mention(thing, pronoun=False)
+        self._arrive(thing, place)
+        return f"{text} {self._say('lie', thing, l=place, i=self.furniture.get(place, 'in'))}"
+
+    def _carry(self, person: Name) -> str | None:
+        thing, place = self._owned(person, 0.7), self._elsewhere(person)
+        if not thing or not place:
+            return None
+        text = self._mention(thing)
+        self._hold(person, thing)
+        self.deeds.append(Deed("carry", person, thing, None, self.lines))
+        return self._go(person, place, "carry", t=text)
+
+    def _give(self, person: Name, taking: bool = False) -> str | None:
+        other = self.pick(self.people)
+        giver, receiver = (other, person) if taking else (person, other)
+        thing = self._owned(giver, 0.6)
+        if other == person or not other.pronoun or not thing or len(self.held(receiver)) > 4:
+            return None
+        one, two = self.spot(giver), self.spot(receiver)
+        if one.place and two.place and one.place != two.place and self.random() < 0.6:
+            return None
+        text = self._mention(thing)
+        if (one.kind == "unknown") != (two.kind == "unknown"):
+            self._set(giver if one.kind == "unknown" else receiver, UNCLEAR)
+        self._hold(receiver, thing)
+        self.seen.setdefault(other, self.lines[0])
+        self.deeds.append(Deed("give", giver, thing, receiver, self.lines))
+        return self._say("receive" if taking else "give", person, t=text, q=other)
+
+    def _receive(self, person: Name) -> str | None:
+        return self._give(person, taking=True)
