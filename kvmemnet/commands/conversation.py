@@ -1,0 +1,129 @@
+"""The shell's loop and its slash commands."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kvmemnet import readers
+from kvmemnet.commands.display import fact_line, show_answer
+from kvmemnet.commands.messages import complain, counted, notice, visible
+from kvmemnet.errors import InputError
+
+COMMANDS = {  # name: its argument, and what it does
+    "/help": ("", "Show this list"),
+    "/list": ("", "List the facts in memory, with their ids"),
+    "/forget": ("N", "Forget the fact with id N, or all that came from a file or folder"),
+    "/clear": ("", "Forget everything"),
+    "/load": ("SOURCE", "Read a file, a folder or a store"),
+    "/explain": ("", "Show each hop's keys, values and weights for the last question"),
+    "/quit": ("", "Leave; so does Ctrl-D"),
+}
+
+
+class Conversation:
+    def __init__(self, qa: Any) -> None:
+        self.qa = qa
+        self.at_terminal = sys.stdin.isatty()
+        self.last_question: str | None = None
+
+    def run(self) -> None:
+        for line in map(str.strip, typed_lines() if self.at_terminal else piped_lines()):
+            if line == "/quit":
+                return
+            try:
+                if line.startswith("/"):
+                    self.obey(*line.split(maxsplit=1))
+                elif line:
+                    self.hear(line)
+                sys.stdout.flush()  # a program at the other end of a pipe may be waiting for the answer
+            except BrokenPipeError:
+                raise
+            except (InputError, OSError) as error:
+                complain(error)
+            except (KeyboardInterrupt, click.Abort):
+                if not self.at_terminal:
+                    raise
+                notice("Cancelled.")
+
+    def hear(self, line: str) -> None:
+        for sentence in readers.sentences(line):
+            if readers.is_question(sentence):
+                self.last_question = sentence
+                show_answer(self.qa.ask(sentence))
+                continue
+            for fact in self.qa.tell(sentence):
+                if self.at_terminal:
+                    notice(f"Remembered: {fact.text}")
+
+    def obey(self, name: str, argument: str = "") -> None:
+        if name not in COMMANDS:
+            raise InputError(f"there is no command {name}; /help lists them")
+        if bool(argument) != bool(COMMANDS[name][0]):
+            raise InputError(f"write it as {name} {COMMANDS[name][0]}".strip())
+        memory = self.qa.memory
+        memory.refresh()
+        match name:
+            case "/help":
+                print("Type a statement to have it remembered, or a question to have it answered.")
+                for command, (takes, purpose) in COMMANDS.items():
+                    print(f"  {command + ' ' + takes:<14}{purpose}")
+            case "/list":
+                for id, fact in zip(memory.ids, memory.facts):
+                    print(fact_line(id, fact, fact.text))
+                if not memory.facts:
+                    print("Memory is empty.")
+            case "/forget":
+                numbered = argument.removeprefix("-").isdecimal() and len(argument) < 20
+                gone = memory.forget(int(argument)) if numbered else memory.forget(source=path_of(argument))
+                print(visible(f"Forgot: {gone[0].text}") if numbered else f"Forgot {counted(len(gone), 'fact')}.")
+            case "/clear":
+                if memory.store and self.at_terminal:
+                    question = visible(f"Erase every fact in {memory.store.path}?")
+                    if not click.confirm(question, err=True):
+                        return
+                memory.clear()
+                print("Memory is empty.")
+            case "/load":
+                if path_of(argument) == "-":
+                    raise InputError("standard input holds the shell's own lines; name a file or folder")
+                print(f"Read {counted(len(self.qa.read(path_of(argument))), 'fact')}.")
+            case "/explain":
+                if self.last_question is None:
+                    raise InputError("ask a question first")
+                show_answer(self.qa.ask(self.last_question, explain=True))
+
+
+def path_of(argument: str) -> str:
+    """Allows the quotes and the ~ that people are used to."""
+    name = argument[1:-1] if argument[0] == argument[-1] and argument[0] in "'\"" else argument
+    return str(Path.home() / name[2:]) if name.startswith("~/") else name
+
+
+def piped_lines() -> Iterator[str]:
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        try:
+            yield line.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            complain(InputError("is not UTF-8, so it was skipped; /load reads other encodings", "<stdin>", number))
+
+
+def typed_lines() -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+
+    purposes = {name: purpose for name, (_, purpose) in COMMANDS.items()}
+    # The default history is not written to disk, where a forgotten fact would live on.
+    prompt: PromptSession[str] = PromptSession(
+        "> ", completer=WordCompleter(list(COMMANDS), meta_dict=purposes, sentence=True), complete_while_typing=False
+    )
+    notice("Type a fact or a question. /help lists the commands, and Ctrl-D leaves.")
+    while True:
+        try:
+            yield from prompt.prompt().splitlines()  # a paste may hold several lines
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return

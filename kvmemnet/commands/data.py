@@ -1,0 +1,43 @@
+"""kvmemnet generate and kvmemnet download"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from kvmemnet.commands.messages import counted, visible
+
+
+@click.command()
+@click.option("--out", type=Path, metavar="DIR", required=True, help="Where to write: a new or empty folder.")
+@click.option("--questions", type=click.IntRange(1), metavar="N", help="Training questions for each skill.")
+@click.option("--seed", type=int, metavar="N", help="The same seed gives the same stories.")
+def generate(out: Path, **given: int | None) -> None:
+    """Write practice stories in bAbI's format.
+
+    \b
+    Example:
+      kvmemnet generate --out practice --questions 200
+    """
+    from kvmemnet.training import practice
+
+    files = practice.generate(out, **{name: value for name, value in given.items() if value is not None})
+    print(visible(f"Wrote {counted(len(files), 'file')} in {out}."))
+
+
+@click.command()
+@click.argument("name")
+@click.option("--out", type=Path, metavar="DIR", help="A new or empty folder. Default: your cache folder.")
+def download(name: str, out: Path | None) -> None:
+    """Fetch a public data set and print its folder.
+
+    NAME is babi, wikimovies or wikiqa. The archive's checksum is checked. A set that is in the cache folder
+    is not fetched again.
+
+    \b
+    Example:
+      kvmemnet evaluate "$(kvmemnet download babi)/en"
+    """
+    from kvmemnet.download import download
+
+    print(visible(str(download(name, out, progress=sys.stderr.isatty()))))

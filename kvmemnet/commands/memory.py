@@ -1,0 +1,98 @@
+"""kvmemnet memory"""
+
+import json
+from collections.abc import Iterable
+
+import click
+
+import kvmemnet
+from kvmemnet.commands import options
+from kvmemnet.commands.messages import counted, visible
+
+
+@click.group()
+def memory() -> None:
+    """Keep facts in a store, one *.kvm file that --memory reads.
+
+    \b
+    Example:
+      echo "Ana went to the attic." | kvmemnet memory add house.kvm -
+      kvmemnet memory show house.kvm
+    """
+
+
+@memory.command()
+@click.argument("store")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.format
+def add(store: str, sources: tuple[str, ...], format: str | None) -> None:
+    """Save facts in a store, creating it if need be.
+
+    A file or folder that is added again replaces what came from it, and keeps its place in time. Standard
+    input (-) is appended. If any source is refused, nothing changes.
+
+    \b
+    Example:
+      echo "Ana went to the attic." > house.txt
+      kvmemnet memory add house.kvm house.txt
+    """
+    from kvmemnet.sources import add_to_store
+
+    print(visible(f"Saved {counted(add_to_store(store, sources, format), 'fact')} in {store}."))
+
+
+@memory.command()
+@click.argument("store")
+@click.option("--source", metavar="PATH", help="Forget all that came from this file or folder, even a deleted one.")
+@click.option("--id", type=int, metavar="N", help="Forget the fact that `memory show` gives this id.")
+def forget(store: str, source: str | None, id: int | None) -> None:
+    """Erase facts from a store.
+
+    \b
+    Example:
+      echo "Ana went to the attic." > house.txt
+      kvmemnet memory add house.kvm house.txt
+      kvmemnet memory forget house.kvm --source house.txt
+    """
+    if (source is None) == (id is None):
+        raise click.UsageError("Give either --source or --id.")
+    from kvmemnet.sources import forget_in_store
+
+    print(f"Forgot {counted(len(forget_in_store(store, id, source)), 'fact')}.")
+
+
+@memory.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.format
+@click.option("--slots", "layout", metavar="LAYOUT", help=f"Lay text out as {options.LAYOUTS}.")
+@options.as_json
+def show(sources: tuple[str, ...], format: str | None, layout: str | None, as_json: bool) -> None:
+    """List the slots that sources become.
+
+    Each has its fact's id, its key, its value where that differs, and its source and line. Beside a store,
+    facts from anywhere else have negative ids.
+
+    \b
+    Example:
+      echo "Ana went to the attic." | kvmemnet memory show - --json
+    """
+    from kvmemnet.commands.display import fact_line
+
+    slots = kvmemnet.slots(sources, format=format, layout=layout)
+    if as_json:
+        print_array(
+            {"id": id, "key": key, "value": value, "text": fact.text, "source": fact.source, "line": fact.line}
+            for id, fact, key, value in slots
+        )
+    else:
+        for id, fact, key, value in slots:
+            print(fact_line(id, fact, key if key == value else f"{key} -> {value}"))
+
+
+def print_array(records: Iterable[object]) -> None:
+    """A record at a time, since there may be millions."""
+    before = "["
+    for record in records:
+        print(before + json.dumps(record), end="")
+        before = ",\n "
+    print("[]" if before == "[" else "]")

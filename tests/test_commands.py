@@ -1,0 +1,162 @@
+import json
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from kvmemnet.commands import main
+from kvmemnet.commands.display import show_answer
+from kvmemnet.commands.progress import training_progress
+from kvmemnet.commands.reference import contexts, reference
+from kvmemnet.records import Answer, Fact, Progress, Read
+
+ROOT = Path(__file__).parents[1]
+HOUSE = ["Ana took the lamp.", "Ana went to the attic."]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("house.txt").write_text("\n".join(HOUSE))
+
+
+def run(*args, status=0):
+    result = CliRunner().invoke(main, args, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def pipe(text, *args):
+    command = [sys.executable, ROOT / "cli.py", *args]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True)
+
+
+def questions(*labels):
+    records = [{"question": "Where is Ana?", "context": HOUSE} | label for label in labels]
+    Path("questions.jsonl").write_text("\n".join(map(json.dumps, records)))
+    return "questions.jsonl"
+
+
+def imported(*args):
+    command = [sys.executable, "-X", "importtime", ROOT / "cli.py", *args]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_imports_nothing_slow():
+    assert not imported("--help") & {"torch", "datasets", "nltk", "numpy", "rich", "prompt_toolkit", "pooch"}
+
+
+@pytest.mark.parametrize(
+    "args", ["memory add a.kvm house.txt", "memory show house.txt", "generate --out practice --questions 5"]
+)
+def test_commands_without_a_network_do_not_import_torch(args):
+    assert "torch" not in imported(*args.split())
+
+
+def test_every_help_has_an_example():
+    assert all("Example:" in context.get_help() for context in contexts())
+
+
+def test_the_reference_is_up_to_date():
+    stale = "run: python -m kvmemnet.commands.reference > docs/commands.md"
+    assert (ROOT / "docs/commands.md").read_text() == reference() + "\n", stale
+
+
+def test_version():
+    assert run("--version").stdout.startswith("kvmemnet 0.")
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "memory add a.kvm missing\x1b[2J.txt",
+        "memory add house.txt house.txt",
+        "memory add no/folder/a.kvm house.txt",
+        "memory forget missing.kvm --id 1",
+        "memory show missing.kvm --json",
+        "ask Where? --model missing",
+        "evaluate missing.jsonl",
+        "generate --out .",
+        "shell --memory a.kvm --memory missing.txt",
+    ],
+)
+def test_bad_input_is_one_line_and_changes_nothing(args):
+    result = run(*args.split(), status=2)
+    assert result.stdout == "" and result.stderr.count("\n") == 1 and "\x1b" not in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["house.txt"]
+
+
+def test_a_closed_pipe_is_quiet():
+    command = [sys.executable, ROOT / "cli.py", "memory", "add", "a.kvm", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(HOUSE[0].encode())
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_users_text_stays_text(capsys):
+    odd, shown = "[Ana Ruiz] [/tmp] :smile: \x1b[2J\u202e", r"[Ana Ruiz] [/tmp] :smile: \x1b[2J\u202e"
+    run("memory", "add", "a.kvm", "house.txt")
+    show_answer(Answer("Who?", [odd], 1, [Fact(odd, odd, 1)], [[Read(odd, odd, 0.5)]]))
+    logging.getLogger("kvmemnet").warning("Skipped %s", odd)
+    out, err = capsys.readouterr()
+    assert out.count(shown) == 5 and out.count("█") == 10 and err == f"Skipped {shown}\n"
+
+
+def test_memory_add_show_and_forget():
+    def shown():
+        return {slot["text"]: slot["id"] for slot in json.loads(run("memory", "show", "a.kvm", "--json").stdout)}
+
+    pipe("Bo went home.", "memory", "add", "a.kvm", "house.txt", "-")
+    assert list(shown()) == [*HOUSE, "Bo went home."]
+    assert "house.txt:2" in run("memory", "show", "a.kvm").stdout
+    run("memory", "forget", "a.kvm", status=2)
+    run("memory", "forget", "a.kvm", "--id", str(shown()["Bo went home."]))
+    assert run("memory", "forget", "a.kvm", "--source", "house.txt").stdout == "Forgot 2 facts.\n"
+    assert shown() == {}
+
+
+def test_ask_cites_its_facts():
+    out = run("ask", "Where is the lamp?", "--memory", "house.txt", "--explain").stdout
+    assert out.startswith("attic") and "Ana went to the attic.  (house.txt:2)" in out and "Hop 1" in out
+
+
+def test_ask_prints_json():
+    answer = json.loads(pipe(HOUSE[1], "ask", "Where is Ana?", "--memory", "-", "--json").stdout)
+    assert answer["answers"] == ["attic"] and answer["evidence"][0]["text"] == HOUSE[1]
+
+
+def test_not_knowing_is_success():
+    assert run("ask", "Where is Mary?").stdout.startswith("I don't know")
+
+
+def test_evaluate_scores_and_gates():
+    data = questions({"answers": ["attic"]}, {"answers": ["shed"]})
+    assert run("evaluate", data, "--min-accuracy", "0.5").stdout.splitlines()[-1].split()[:3] == ["Total", "2", "50.0%"]
+    assert json.loads(run("evaluate", data, "--json", "--min-accuracy", "0.6", status=1).stdout)["accuracy"] == 0.5
+
+
+def test_unlabelled_questions_get_predictions_and_pass_no_gate():
+    run("evaluate", questions({}), "--predictions", "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text())["answers"] == ["attic"]
+    run("evaluate", questions({}), "--min-accuracy", "0", status=2)
+
+
+def test_train_saves_a_model_that_ask_opens():
+    result = run("train", questions(*[{"answers": ["attic"]}] * 20), "--out", "model", "--steps", "3")
+    assert "loss" in result.stderr and result.stdout.startswith("Saved")
+    run("ask", "Where is Ana?", "--model", "model", "--memory", "house.txt")
+
+
+def test_progress_in_a_log_is_sparse(capsys):
+    with training_progress() as show:
+        for step in range(1, 1001):
+            show(Progress(step, 1000, 0.25, 0.5))
+    out, err = capsys.readouterr()
+    assert out == "" and err.count("\n") == 11
+    assert err.endswith("step 1000/1000  loss 0.250  validation 50.0%  0:00 left\n")
