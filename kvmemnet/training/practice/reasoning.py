@@ -184,7 +184,7 @@ def deduction(story: Story) -> Told:
     ruled = kinds[: story.pick(range(1, len(kinds) + 1))]
     rules = {(kind, story.pick(verbs)): story.pick([k for k in kinds if k != kind]) for kind in ruled}
     pets = {story.person(True): story.pick(ruled * 3 + kinds) for _ in range(story.pick((1, 2, 2, 3, 4)))}
-    lines = {}
+    lines: dict[object, int] = {}
     for fact in _shuffled(story, [*rules, *pets]):
         if isinstance(fact, Name):
             lines[fact] = story.state("is_a", p=fact, k=indefinite(pets[fact][0]))

@@ -1,10 +1,12 @@
 """People who move between places and take, drop and give things."""
 
+import re
 from typing import Literal, NamedTuple
 
 from kvmemnet.training.practice.story import Name, Story, indefinite
 
 Lines = tuple[int, ...]
+_STRANDED = re.compile(r" (up|down|away|off|out|aside|back|over) (it|them)\b")  # nobody says "picked up it"
 
 
 class Spot(NamedTuple):
@@ -143,7 +145,8 @@ class World:
         return str(thing)
 
     def _say(self, rule: str, person: Name, **slots: object) -> str:
-        return self.story.phrase(rule, person.plural, **slots)
+        text = self.story.phrase(rule, person.plural, **slots)
+        return self._say(rule, person, **slots) if _STRANDED.search(text) else text
 
     def _move(self, person: Name) -> str | None:
         origin, place = self.spot(person).place, self._elsewhere(person, home=True)
@@ -228,7 +231,7 @@ class World:
         if len(things) > 1:
             self._it = None
             texts = [f"{', '.join(texts[:-1])} and {texts[-1]}"]
-        elif self.random() < 0.02 and texts[0] == str(things[0]):
+        elif rule == "take" and self.random() < 0.02 and texts[0] == str(things[0]):
             texts = [things[0].text]
         return self._say(rule, person, t=texts[0], l=place)
 
@@ -307,7 +310,8 @@ class World:
         self._hold(receiver, thing)
         self.seen.setdefault(other, self.lines[0])
         self.deeds.append(Deed("give", giver, thing, receiver, self.lines))
-        return self._say("receive" if taking else "give", person, t=text, q=other)
+        rule = "receive" if taking else "give_to" if text == thing.pronoun else "give"
+        return self._say(rule, person, t=text, q=other)
 
     def _receive(self, person: Name) -> str | None:
         return self._give(person, taking=True)
