@@ -1,0 +1,90 @@
+"""A key-value memory network. Importing this is quick: torch loads with the first call that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kvmemnet.errors import InputError
+from kvmemnet.records import Answer, Fact, Progress, Question, QuestionSet
+
+if TYPE_CHECKING:
+    from kvmemnet.answerer import Answerer
+    from kvmemnet.scoring import Report
+
+__all__ = ["Answer", "Fact", "InputError", "Progress", "Question", "QuestionSet", "evaluate", "load", "slots", "train"]
+
+Name = str | PathLike[str]
+Sources = Name | Iterable[Name]
+Data = Name | Iterable[Name | QuestionSet]
+
+
+def load(
+    model: Name | None = None,
+    memory: Sources = (),
+    format: str | None = None,
+    min_confidence: float | None = None,
+    parts: Mapping[str, Any] | None = None,
+) -> Answerer:
+    """Opens a model, by default the bundled story model, with these sources in its memory."""
+    from kvmemnet.answerer import Answerer
+    from kvmemnet.model import Model
+    from kvmemnet.sources import open_memory
+
+    opened = Model.open("stories" if model is None else model, **parts or {})
+    return Answerer(opened, open_memory(memory, format), min_confidence)
+
+
+def train(
+    data: Data,
+    out: Name,
+    memory: Sources = (),
+    format: str | None = None,
+    resume: bool = False,
+    start_from: Name | None = None,
+    config: Name | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    parts: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Progress:
+    """Trains a model and saves it in `out`. Keywords are fields of `Settings`, and override the `config` file."""
+    from kvmemnet.model import Model
+    from kvmemnet.readers import training_sets
+    from kvmemnet.settings import Settings, read_config
+    from kvmemnet.sources import open_memory
+    from kvmemnet.training.start import train_sets
+
+    given = (read_config(Path(config)) if config else {}) | settings
+    Settings().changed(**given)  # a wrong setting is refused before the data is read
+    names, sets = _parted(data)
+    training, validation = training_sets(names) if names else ([], [])
+    base = Model.open(start_from, **parts or {}) if start_from else None
+    facts, report = open_memory(memory, format).facts, progress or (lambda _: None)
+    return train_sets(training + sets, validation, facts, Path(out), resume, base, given, dict(parts or {}), report)
+
+
+def evaluate(
+    data: Data,
+    model: Name | None = None,
+    memory: Sources = (),
+    format: str | None = None,
+    min_confidence: float | None = None,
+    predictions: Name | None = None,
+    parts: Mapping[str, Any] | None = None,
+) -> Report:
+    """Answers and scores the test questions. `predictions` gets one JSON object a question."""
+    from kvmemnet.evaluation import evaluate_sets, refuse_input
+    from kvmemnet.readers import test_sets
+
+    (names, sets), (sources, _) = _parted(data), _parted(memory)
+    if predictions:
+        refuse_input(Path(predictions), [*names, *sources, *([Path(model)] if model else [])])
+    qa = load(model, sources, format, min_confidence, parts)
+    return evaluate_sets(qa, (test_sets(names) if names else []) + sets, Path(predictions) if predictions else None)
+
+
+def _parted(data: Data) -> tuple[list[str], list[QuestionSet]]:
+    items = [data] if isinstance(data, str | PathLike | QuestionSet) else list(data)
+    return [str(i) for i in items if not isinstance(i, QuestionSet)], [i for i in items if isinstance(i, QuestionSet)]

@@ -30,6 +30,11 @@ class Question(NamedTuple):
     source: str = ""
     line: int = 0
 
+    @property
+    def story(self) -> Fact | None:
+        """Equal for the questions of one story."""
+        return self.context[0] if self.context else None
+
 
 class QuestionSet(NamedTuple):
     """The questions of one file."""

@@ -1,0 +1,42 @@
+"""Which G, O and R make up each network, for each kind of memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import nn
+
+from kvmemnet.answer.pointer import Pointer
+from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
+from kvmemnet.memory.story import StorySlots
+from kvmemnet.query.story import StoryHops
+from kvmemnet.records import Fact, Kind, Question
+from kvmemnet.settings import Settings
+
+
+class Examples(Protocol):
+    """Questions with their slots, ready to be drawn in batches."""
+
+    sizes: np.ndarray  # roughly the slots that each question reads
+
+    def batch(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> Any:
+        """With a random generator the batch is for training, and holds the answers."""
+
+
+Slots = Callable[[Sequence[Question]], Examples]
+
+
+class Design(NamedTuple):
+    lexicon: Callable[[Sequence[Question], Sequence[Fact], Lexicon], Lexicon]  # extends the one given
+    slots: Callable[[Lexicon, Settings, Sequence[Fact]], Slots]  # G
+    query: Callable[[Lexicon, Settings], nn.Module]  # O: batch -> reading
+    answer: Callable[[Lexicon, Settings], nn.Module]  # R: (batch, reading) -> guesses; `loss` gives one a question
+    steps: Callable[[int], int]  # training steps for a number of questions
+    preset: Mapping[str, Any] = {}  # settings that differ from the defaults
+
+
+DESIGNS: dict[tuple[str, Kind], Design] = {
+    ("symbolic", "story"): Design(
+        learn_lexicon, StorySlots, StoryHops, Pointer, lambda questions: max(500, round(25 * questions**0.5))
+    ),
+}

@@ -1,0 +1,37 @@
+"""Sums and softmaxes over packed rows. `owner` gives the segment of each row."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def total(x: Tensor, owner: Tensor, size: int) -> Tensor:
+    return x.new_zeros(size, *x.shape[1:]).index_add_(0, owner, x)
+
+
+def largest(x: Tensor, owner: Tensor, size: int, floor: float = -1e9) -> Tensor:
+    index = owner.view(-1, *[1] * (x.ndim - 1)).expand_as(x)
+    return x.new_full((size, *x.shape[1:]), floor).scatter_reduce_(0, index, x, "amax")
+
+
+def best(x: Tensor, owner: Tensor, size: int) -> Tensor:
+    """The last row at which each segment has its largest value, or -1 if the segment is empty."""
+    rows = torch.arange(len(x)).view(-1, *[1] * (x.ndim - 1))
+    return largest(torch.where(x == largest(x, owner, size)[owner], rows, -1), owner, size, -1)
+
+
+def softmax(x: Tensor, owner: Tensor, size: int) -> Tensor:
+    x = (x - largest(x.detach(), owner, size).index_select(0, owner)).exp()
+    return x / total(x, owner, size).index_select(0, owner)
+
+
+def sums_around(x: Tensor, start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
+    """For each row, the sum over the rows of its segment before it, and after it. Segments are contiguous."""
+    running = F.pad(x.double().cumsum(0), (0, 0, 1, 0))
+    return (running[:-1] - running.index_select(0, start)).float(), (running.index_select(0, end) - running[1:]).float()
+
+
+def shifted(x: Tensor, by: int) -> Tensor:
+    """Row i of the result is row i - by, or zero."""
+    by = max(-len(x), min(by, len(x)))
+    return F.pad(x, (0, 0) * (x.ndim - 1) + (by, -by)) if len(x) else x

@@ -1,0 +1,108 @@
+"""O for stories: hops that address keys through the state of their symbols, and read values into that state.
+
+B questions, N slots, K tokens, Y symbols, D width, C channels of a symbol's state, R roles, H heads.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.story import StoryBatch
+from kvmemnet.query.encoder import Encoder
+from kvmemnet.query.mentions import Mentions
+from kvmemnet.query.segments import softmax, sums_around, total
+from kvmemnet.settings import Settings
+
+C, R, H = 16, 4, 4
+SHUT = -4.0  # when answering, gates below this logit are shut: in a long story they would add up
+OPEN_COST = 1e-3  # for each open gate, so that a hop reads only what it needs
+
+
+class Reading(NamedTuple):
+    query: Tensor  # B, D
+    state: Tensor  # Y, C
+    tokens: Tensor  # K, D
+    weights: Tensor  # N, hops: how much each hop read of each slot
+    cost: Tensor  # B
+
+
+def mlp(size: int, hidden: int, out: int, bias: bool = True) -> nn.Module:
+    return nn.Sequential(nn.Linear(size, hidden, bias), nn.ReLU(), nn.Linear(hidden, out, bias))
+
+
+class Hop(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.match = nn.Linear(R * C, width, bias=False)
+        self.key = nn.Linear(width, width)
+        self.trail = nn.Linear(3 * H, width, bias=False)
+        self.scale, self.shift, self.hidden = (nn.Linear(width, width) for _ in range(3))
+        self.gate = nn.Linear(width, H + R)
+        self.to_symbols, self.to_query = nn.Linear(width, R * C), nn.Linear(width, H * C)
+        self.to_latest = nn.Linear(width, C // 2)
+        self.query_update = mlp(width + H * C + C, 2 * width, width)
+        self.norm = nn.LayerNorm(width)
+        # Without biases, a symbol that nothing has touched stays zero, however many there are.
+        self.symbol_update = mlp(2 * C + C // 2, 2 * C, C, bias=False)
+        self.census = nn.Linear(C, C, bias=False)
+        self.gate.bias.data.fill_(-2.0)
+
+    def forward(
+        self, batch: StoryBatch, mentions: Mentions, keys: Tensor, query: Tensor, state: Tensor, trail: Tensor
+    ) -> tuple[Tensor, ...]:
+        owner, n = batch.owner, len(batch.owner)
+        story = batch.first_slot[owner], batch.first_slot[owner + 1]
+        # Address: a slot sees its key, the state of its symbols, and where the last hop read.
+        x = self.match(mentions.read(state).flatten(1)) + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
+        x = torch.addcmul(self.shift(query).index_select(0, owner), x, (1 + self.scale(query)).index_select(0, owner))
+        x = x.relu()
+        x = x + self.hidden(x).relu()  # N, D
+        logit = self.gate(x)
+        if not self.training:
+            logit = logit.masked_fill(logit < SHUT, -1e3)
+        gate = logit.sigmoid()
+        # Stick-breaking over time: two heads take the latest open gate, one the earliest, one all.
+        before, after = sums_around(-F.softplus(logit[:, : H - 1]), *story)
+        weight = gate[:, :H] * F.pad(torch.cat([after[:, :2], before[:, 2:]], 1), (0, 1)).exp()  # N, H
+        # Read: values go to the slot's symbols, and to the query.
+        spread = weight.repeat_interleave(C // H, 1)  # N, C
+        change = mentions.write(self.to_symbols(x).view(n, R, C) * spread[:, None])  # Y, C
+        latest, latest_weight = mentions.latest(gate[:, H:], self.to_latest(x))
+        state = state + change + self.symbol_update(torch.cat([state, change, latest], 1))
+        read = total((self.to_query(x).view(n, H, C) * weight[..., None]).flatten(1), owner, len(query))
+        census = total(self.census(state).relu().tanh(), batch.symbol_owner, len(query))
+        query = self.norm(query + self.query_update(torch.cat([query, read, census / 4], 1)))
+        before, after = sums_around(weight, *story)
+        trail = torch.cat([weight, before.clamp(max=1), after.clamp(max=1)], 1)
+        return query, state, trail, torch.cat([weight, latest_weight], 1).sum(1), gate.sum(1)
+
+
+class StoryHops(nn.Module):
+    def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
+        super().__init__()
+        width = settings.width
+        self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
+        self.role, self.inherit, self.first_state = nn.Linear(width, R), nn.Linear(width, R), nn.Linear(width, C)
+        self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
+        self.inherit.bias.data.fill_(-2.0)
+
+    def forward(self, batch: StoryBatch) -> Reading:
+        tokens, keys = self.encoder(batch.sentences)
+        n = len(batch.slot)
+        role = softmax(2 * self.role(tokens).index_select(0, batch.token), batch.holder, n)
+        follows = torch.arange(n) != batch.first_slot[batch.owner]
+        inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot) * follows[:, None]
+        mentions = Mentions(batch, role, inherit)
+        asked = 2 * self.first_state(tokens).index_select(0, batch.asked_token)
+        state = total(asked, batch.asked_symbol, len(batch.symbol_owner))
+        query, trail = keys.index_select(0, batch.question), torch.zeros(n, 3 * H)
+        weights, opened = [], torch.zeros(n)
+        for hop in self.hops:
+            query, state, trail, weight, gates = hop(batch, mentions, keys, query, state, trail)
+            weights.append(weight)
+            opened = opened + gates
+        cost = OPEN_COST * total(opened, batch.owner, len(query)).log1p()
+        return Reading(query, state, tokens, torch.stack(weights, 1), cost)
