@@ -8,13 +8,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kvmemnet.errors import InputError
-from kvmemnet.records import Answer, Fact, Progress, Question, QuestionSet
+from kvmemnet.records import Answer, Fact, Progress, Question, QuestionSet, Report
 
 if TYPE_CHECKING:
     from kvmemnet.answerer import Answerer
-    from kvmemnet.scoring import Report
 
-__all__ = ["Answer", "Fact", "InputError", "Progress", "Question", "QuestionSet", "evaluate", "load", "slots", "train"]
+__all__ = [
+    "Answer",
+    "Fact",
+    "InputError",
+    "Progress",
+    "Question",
+    "QuestionSet",
+    "Report",
+    "evaluate",
+    "load",
+    "slots",
+    "train",
+]
 
 Name = str | PathLike[str]
 Sources = Name | Iterable[Name]

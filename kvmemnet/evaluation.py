@@ -8,8 +8,8 @@ from pathlib import Path
 from kvmemnet.answerer import Answerer
 from kvmemnet.atomic import replacing
 from kvmemnet.errors import InputError
-from kvmemnet.records import QuestionSet
-from kvmemnet.scoring import Outcome, Report, report, score
+from kvmemnet.records import QuestionSet, Report
+from kvmemnet.scoring import Outcome, report, score
 
 
 def evaluate_sets(qa: Answerer, sets: Sequence[QuestionSet], predictions: Path | None = None) -> Report:

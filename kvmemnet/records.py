@@ -1,6 +1,6 @@
 """The records that pass between I, G, O and R."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["story", "triples", "document"]
@@ -78,3 +78,20 @@ class Progress(NamedTuple):
     steps: int
     loss: float
     accuracy: float | None  # on the validation questions, at the latest check
+
+
+@dataclass(frozen=True)
+class Report:
+    """Shares from 0 to 1. The four scores are None when no question has a label."""
+
+    name: str
+    questions: int
+    abstained: float
+    accuracy: float | None = None
+    hits_at_1: float | None = None
+    f1: float | None = None
+    token_f1: float | None = None
+    sets: list["Report"] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if value != []})

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kvmemnet.readers.words import fold as fold_once
-from kvmemnet.records import Question
+from kvmemnet.records import Question, Report
 
 fold = lru_cache(100_000)(fold_once)
 _PUNCTUATION = str.maketrans("", "", r"""!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~""")
@@ -19,23 +18,6 @@ class Score(NamedTuple):
     hits_at_1: float
     f1: float
     token_f1: float
-
-
-@dataclass(frozen=True)
-class Report:
-    """Shares from 0 to 1. The four scores are None when no question has a label."""
-
-    name: str
-    questions: int
-    abstained: float
-    accuracy: float | None = None
-    hits_at_1: float | None = None
-    f1: float | None = None
-    token_f1: float | None = None
-    sets: list["Report"] = field(default_factory=list)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if value != []})
 
 
 Outcome = tuple[bool, Score | None]  # whether the answer was withheld, and its score

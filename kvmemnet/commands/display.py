@@ -11,7 +11,7 @@ from kvmemnet.commands.messages import visible
 from kvmemnet.records import Answer, Fact, Read
 
 if TYPE_CHECKING:
-    from kvmemnet.scoring import Report
+    from kvmemnet.records import Report
 
 BAR = 20  # characters for a weight of 1
 SCORES = {"accuracy": "Accuracy", "hits_at_1": "Hits@1", "f1": "F1", "token_f1": "Token F1", "abstained": "Abstained"}

@@ -21,6 +21,7 @@ class Lexicon:
     lemmas: dict[str, str] = field(default_factory=dict)  # inflected word -> the form that answers take
     spellings: dict[str, str] = field(default_factory=dict)  # a story's phrase -> its label, where they differ
     anchors: dict[str, list[int]] = field(default_factory=dict)  # question pattern -> words that memory must hold
+    recalled: list[str] = field(default_factory=list)  # question patterns answered by a name that the story lacks
     longest: int = 1  # the most steps in an ordered answer
 
     @cached_property
@@ -103,6 +104,12 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
         longest=longest,
     )
     lexicon.anchors = known.anchors | _anchors(lexicon, asked, told)
+    recalled = {
+        lexicon.pattern(symbols)
+        for question, symbols, story in zip(answered, asked, told)
+        if any(line(member).strip() in names and line(member) not in story for member in question.answers or ())
+    }
+    lexicon.recalled = sorted(recalled | set(known.recalled))
     return lexicon
 
 

@@ -5,7 +5,7 @@ Y symbols (the distinct words of each question's story), T members of an answer.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +87,12 @@ class Stories:
         self.sizes = self.stories.sizes
         self.phrase = cache(self._phrase)
 
+    @cached_property
+    def nameless(self) -> np.ndarray:
+        """Whether each question can be answered without knowing what its names mean."""
+        lexicon, recalled = self.slots.lexicon, set(self.slots.lexicon.recalled)
+        return np.array([lexicon.pattern(lexicon.symbols(q.text)) not in recalled for q in self.questions])
+
     def _phrase(self, text: str) -> tuple[int, int]:
         phrase = [self.numbers[symbol] for symbol in self.slots.lexicon.symbols(text) or [fold(text)]]
         return phrase_prints(Ragged.of([phrase]))[0], len(phrase)
@@ -96,7 +102,9 @@ class Stories:
         slots, count, size = self.slots, len(rows), len(self.slots.lemma)
         stories = self.stories.take(rows)
         owner = np.concatenate([stories.owners, np.arange(count)])  # the slots, then the questions
-        anonymous = rng.random(count) < slots.settings.anonymous if rng else np.zeros(count, bool)
+        anonymous = (
+            (rng.random(count) < slots.settings.anonymous) & self.nameless[rows] if rng else np.zeros(count, bool)
+        )
         versions = np.concatenate([stories.values, self.asked[rows]]) * 2 + anonymous[owner]
         distinct, sentence = np.unique(versions, return_inverse=True)
 

@@ -18,6 +18,8 @@ from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
 SHUT = -4.0  # when answering, gates below this logit are shut: in a long story they would add up
+NOISE = 1.0  # on the gates in training, so that they learn to be wholly open or shut
+LEAN_COST = 0.02  # for taking a role from the sentence before, which only pronouns need
 OPEN_COST = 1e-3  # for each open gate, so that a hop reads only what it needs
 
 
@@ -61,8 +63,7 @@ class Hop(nn.Module):
         x = x.relu()
         x = x + self.hidden(x).relu()  # N, D
         logit = self.gate(x)
-        if not self.training:
-            logit = logit.masked_fill(logit < SHUT, -1e3)
+        logit = logit + NOISE * torch.randn_like(logit) if self.training else logit.masked_fill(logit < SHUT, -1e3)
         gate = logit.sigmoid()
         # Stick-breaking over time: two heads take the latest open gate, one the earliest, one all.
         before, after = sums_around(-F.softplus(logit[:, : H - 1]), *story)
@@ -105,4 +106,5 @@ class StoryHops(nn.Module):
             weights.append(weight)
             opened = opened + gates
         cost = OPEN_COST * total(opened, batch.owner, len(query)).log1p()
+        cost = cost + LEAN_COST * inherit.sum() / max(n, 1)
         return Reading(query, state, tokens, torch.stack(weights, 1), cost)
