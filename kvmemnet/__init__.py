@@ -96,6 +96,19 @@ def evaluate(
     return evaluate_sets(qa, (test_sets(names) if names else []) + sets, Path(predictions) if predictions else None)
 
 
+def slots(
+    memory: Sources, format: str | None = None, layout: str | None = None
+) -> Iterable[tuple[int, Fact, str, str]]:
+    """The slots that these sources become: each one's fact with its id, its key and its value."""
+    from kvmemnet.memory.layouts import shown
+    from kvmemnet.settings import Settings
+    from kvmemnet.sources import open_memory
+
+    chosen = None if layout is None else Settings().changed(slots=layout).slots
+    held = open_memory(memory, format)
+    return ((held.ids[fact], held.facts[fact], key, value) for fact, key, value in shown(held.facts, chosen))
+
+
 def _parted(data: Data) -> tuple[list[str], list[QuestionSet]]:
     items = [data] if isinstance(data, str | PathLike | QuestionSet) else list(data)
     return [str(i) for i in items if not isinstance(i, QuestionSet)], [i for i in items if isinstance(i, QuestionSet)]
