@@ -83,4 +83,5 @@ class Model(nn.Module):
 
 def save_tensors(tensors: dict[str, torch.Tensor], path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(safetensors.torch.save(tensors))
+        apart = {name: tensor.clone() for name, tensor in tensors.items()}  # safetensors refuses tied weights
+        draft.write_bytes(safetensors.torch.save(apart))

@@ -26,6 +26,7 @@ class Settings:
     decay: float = 0.05
     word_dropout: float = 0.02  # share of the vocabulary that a batch treats as unknown
     anonymous: float = 0.4  # share of questions in which every name is unknown
+    meaningful: str = ""  # words that can be answers but are not mere names, such as "monday tuesday"
     supporting: bool = False  # learn from supporting facts as well as from answers
     threads: int = 0  # 0: torch's default
 
@@ -41,6 +42,8 @@ class Settings:
             least = int(field.name in ("hops", "width", "layers", "batch", "heads"))
             if get_origin(kind) is Literal:
                 wanted = "" if value in get_args(kind) else "one of " + ", ".join(get_args(kind))
+            elif kind is str:
+                wanted = "" if isinstance(value, str) else "text"
             elif kind is bool:
                 wanted = "" if isinstance(value, bool) else "true or false"
             elif kind is int:

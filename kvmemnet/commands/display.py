@@ -1,17 +1,13 @@
 """Draws answers and reports on standard output."""
 
 import sys
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from kvmemnet.commands.messages import visible
-from kvmemnet.records import Answer, Fact, Read
-
-if TYPE_CHECKING:
-    from kvmemnet.records import Report
+from kvmemnet.records import Answer, Fact, Read, Report
 
 BAR = 20  # characters for a weight of 1
 SCORES = {"accuracy": "Accuracy", "hits_at_1": "Hits@1", "f1": "F1", "token_f1": "Token F1", "abstained": "Abstained"}
@@ -64,8 +60,8 @@ def hop_table(reads: list[Read], block: str) -> Table:
     return table
 
 
-def show_report(report: "Report") -> None:
-    def cells(name: str, part: "Report") -> list[Text]:
+def show_report(report: Report) -> None:
+    def cells(name: str, part: Report) -> list[Text]:
         shares = (getattr(part, field) for field in SCORES)
         return [text(name), text(f"{part.questions:,}"), *(text("-" if s is None else f"{s:.1%}") for s in shares)]
 

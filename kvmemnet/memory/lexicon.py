@@ -126,14 +126,16 @@ def _lemmas(answers: set[str], vocabulary: Sequence[str]) -> dict[str, str]:
             lemma_first = word not in answers or (len(noun), noun) < (len(word), word)
             if lemma_first and stem >= max(3, len(noun) - 2, len(word) - 4) and word != noun:
                 pairs[noun[stem:], word[stem:]].append((word, noun))
-    least = max(FEW, len(answers.intersection(vocabulary)) // 100)
+    least = max(FEW, len(answers.intersection(vocabulary)) // 400)
     lemmas = {word: noun for found in sorted(pairs.values(), key=len) if len(found) >= least for word, noun in found}
     return {word: lemmas.get(noun, noun) for word, noun in lemmas.items()}
 
 
 def _as_told(question: Question, member: str, lexicon: Lexicon) -> str:
-    """The answer in the form that the story last gave it."""
-    wanted = lexicon.symbols(member)
+    """The answer if the story spells it so, or else the form in which the story last gave it."""
+    wanted, plain = lexicon.symbols(member), fold(member)
+    if any(f" {plain} " in f" {fold(fact.text)} " for fact in question.context or ()):
+        return plain
     for fact in reversed(question.context or ()):
         symbols = lexicon.symbols(fact.text)
         for start in range(len(symbols)):

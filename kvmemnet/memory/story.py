@@ -66,7 +66,7 @@ def phrase_prints(phrases: Ragged) -> np.ndarray:
 class StorySlots:
     def __init__(self, lexicon: Lexicon, settings: Settings, memory: Sequence[Fact]) -> None:
         self.lexicon, self.settings, self.memory = lexicon, settings, tuple(memory)
-        self.is_name = np.isin(lexicon.vocabulary, lexicon.names)
+        self.is_name = np.isin(lexicon.vocabulary, lexicon.names) & ~np.isin(lexicon.vocabulary, words(settings.meaningful))
         self.lemma = np.array([lexicon.ids[lexicon.lemmas.get(word, word)] for word in lexicon.vocabulary])
         self.ending = np.array([lexicon.ids[lexicon.ending(w)] if w in lexicon.lemmas else GAP for w in lexicon.ids])
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
+from zlib import crc32
 
 import numpy as np
 import safetensors.torch
@@ -43,7 +44,7 @@ class Run:
             "best": torch.tensor(0.0),  # validation accuracy: the highest seen, and that of the weights kept
             "kept": torch.tensor(0.0),
             "error": torch.ones(len(files), dtype=torch.double),
-            "sizes": torch.tensor(self.sizes),
+            "data": torch.tensor(crc32(repr([(q.text, q.answers) for file in files for q in file]).encode())),
         }
 
     def tensors(self) -> dict[str, torch.Tensor]:
@@ -55,7 +56,7 @@ class Run:
             saved = safetensors.torch.load_file(self.folder / CHECKPOINT)
         except safetensors.SafetensorError as error:
             raise InputError(f"the checkpoint is damaged ({error}); train again", self.folder) from error
-        if saved["run/sizes"].tolist() != self.sizes.tolist():
+        if saved["run/data"] != self.state["data"]:
             raise InputError("the checkpoint was trained on other data; resume with the same DATA", self.folder)
         for name, tensor in self.tensors().items():
             tensor.copy_(saved[name])
