@@ -1,14 +1,18 @@
 """Which G, O and R make up each network, for each kind of memory."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from torch import nn
 
+from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer import Pointer
 from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
 from kvmemnet.memory.story import StorySlots
+from kvmemnet.memory.topics import GraphSlots, learn_graph_lexicon
+from kvmemnet.query.graph import GraphHops
 from kvmemnet.query.story import StoryHops
 from kvmemnet.records import Fact, Kind, Question
 from kvmemnet.settings import Settings
@@ -35,8 +39,21 @@ class Design(NamedTuple):
     preset: Mapping[str, Any] = {}  # settings that differ from the defaults
 
 
+def graph_design(kind: Kind) -> Design:
+    return Design(
+        partial(learn_graph_lexicon, kind),
+        partial(GraphSlots, kind),
+        GraphHops,
+        EntitySet,
+        lambda questions: min(2000, max(400, round(20 * questions**0.5))),
+        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1},
+    )
+
+
 DESIGNS: dict[tuple[str, Kind], Design] = {
     ("symbolic", "story"): Design(
         learn_lexicon, StorySlots, StoryHops, Pointer, lambda questions: max(500, round(25 * questions**0.5))
     ),
+    ("symbolic", "triples"): graph_design("triples"),
+    ("symbolic", "document"): graph_design("document"),
 }

@@ -1,0 +1,90 @@
+"""A walk to a set of entities. B questions, C candidates, H hops, A entities that a hop reached."""
+
+from functools import partial
+from math import log
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
+from kvmemnet.memory.graph import Graph
+from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.topics import GraphBatch
+from kvmemnet.query.graph import Hop, Walk
+from kvmemnet.query.segments import best, largest, total
+from kvmemnet.records import Read
+from kvmemnet.settings import Settings
+
+CHANCE = 1e-4  # the weight of an answer that no path reaches
+SHUT = 0.03  # the cost of open gates, which keeps shut those that the answers say nothing about
+MEMBER = log(0.4)  # an answer weighs at least this share of the heaviest
+SUPPORT = 0.2  # how much further paths count in the ranking
+
+
+class EntitySet(nn.Module):
+    def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
+        super().__init__()
+
+    def loss(self, batch: GraphBatch, walk: Walk) -> Tensor:
+        """The likelihood of the answers, summed over the topics and the numbers of hops that might explain them."""
+        owner, sought = torch.from_numpy(batch.owner), torch.from_numpy(batch.sought >= 0).sum(1)
+        cost = torch.stack([self.cost(batch, hop, sought[owner]) for hop in walk.hops], 1)  # C, H
+        joint = (walk.topic[:, None] + walk.length - cost).masked_fill(batch.decoy[:, None], -1e4)
+        no_topic = (sought > 0) * log(CHANCE)
+        peak = largest(joint.detach().amax(1), owner, batch.size).maximum(no_topic)
+        shares = (joint - peak[owner, None]).exp()
+        whole = total(shares.sum(1), owner, batch.size) + (no_topic - peak).exp()
+        used = (shares / whole[owner, None]).detach().flip(1).cumsum(1).flip(1)
+        rest = F.softplus(walk.topic) + SHUT * (used * walk.opened).sum(1)
+        return total(rest, owner, batch.size) - whole.log() - peak
+
+    def cost(self, batch: GraphBatch, hop: Hop, sought: Tensor) -> Tensor:
+        """C: the cross-entropy of a hop's entities for each answer among them, plus the answers it missed."""
+        owner, candidate, count = batch.owner[hop.candidate], torch.from_numpy(hop.candidate), len(sought)
+        right = torch.from_numpy(np.isin(owner * batch.graph.size + hop.entity, batch.answers, kind="sort"))
+        found = torch.from_numpy((batch.sought[owner] == hop.entity[:, None]).any(1))
+        entropy = -(torch.where(right, hop.weight.exp(), -hop.weight.expm1()) + CHANCE).log()
+        missed = (sought - total(found.float(), candidate, count)) / sought.clamp(min=1)
+        mean = total(entropy, candidate, count) / total(right.float(), candidate, count).clamp(min=1)
+        return mean - missed * log(CHANCE)
+
+    def forward(self, batch: GraphBatch, walk: Walk) -> list[Guess]:
+        count, hops = walk.prior.shape
+        peaks = torch.stack([largest(hop.weight, torch.from_numpy(hop.candidate), count) for hop in walk.hops], 1)
+        scores = (walk.prior + peaks).flatten()
+        chosen = best(scores, torch.from_numpy(batch.owner).repeat_interleave(hops), batch.size)
+        ranked = [_ranked(hop, peak) for hop, peak in zip(walk.hops, peaks.T)]
+        guesses = []
+        for choice, confidence in zip(chosen.tolist(), scores[chosen].exp().tolist()):
+            candidate, last = divmod(choice, hops)
+            order, starts = ranked[last]
+            members = order[starts[candidate] : starts[candidate + 1]]
+            trace = partial(_trace, batch.graph, walk.hops[: last + 1], candidate, members)
+            answers = batch.graph.value_texts(walk.hops[last].slot[members])
+            guesses.append(Guess(answers, confidence, trace) if confidence > CHANCE else NO_GUESS)
+        return guesses
+
+
+def _ranked(hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's answers, best first, and where they start."""
+    members = np.flatnonzero(hop.weight >= peak[hop.candidate] + MEMBER)
+    merit = (hop.weight + SUPPORT * hop.support).numpy()[members]
+    owner = hop.candidate[members]
+    return members[np.lexsort((-merit, owner))], np.searchsorted(owner, np.arange(len(peak) + 1))
+
+
+def _trace(graph: Graph, hops: list[Hop], candidate: int, members: np.ndarray) -> Trace:
+    chains = []
+    for hop in reversed(hops):
+        chains.append(graph.fact[hop.slot[members]])
+        members = hop.parent[members]
+    evidence = dict.fromkeys(np.stack(chains[::-1], 1).flatten().tolist())
+    reads = []
+    for hop in hops:
+        span = slice(*np.searchsorted(hop.candidate, [candidate, candidate + 1]))
+        slots, weights = hop.slot[span], hop.weight[span].exp().tolist()
+        read = map(Read, map(graph.key_text, slots), graph.value_texts(slots), weights)
+        reads.append(sorted(read, key=lambda slot: -slot.weight))
+    return Trace([graph.facts[number] for number in evidence], reads)

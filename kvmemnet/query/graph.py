@@ -1,0 +1,160 @@
+"""Hops over a graph: a weighted set of entities moves along the keys that the question opens.
+
+W wordings, T words, C candidates, H hops, D width, P distinct patterns of a hop, K keys, N slots,
+A active entities. Weights are logarithms. No parameter belongs to an entity.
+"""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
+from kvmemnet.memory.links import PLACES
+from kvmemnet.memory.topics import TRAITS, GraphBatch
+from kvmemnet.query.segments import best, total
+from kvmemnet.settings import Settings
+
+FAINT = log(0.003)  # when answering, a path lighter than this is dropped
+SURE = 1 - 1e-6  # keeps logarithms finite
+MOST_ACTIVE = 24  # entities that a candidate moves on from, in training
+STRANGERS = 8  # patterns with an unknown word, added to each training hop to be kept shut
+
+
+class Hop(NamedTuple):
+    """The entities that a hop reached, sorted by candidate."""
+
+    candidate: np.ndarray  # A -> C
+    entity: np.ndarray  # A
+    weight: Tensor  # A: that of the best path
+    support: Tensor  # A: how much all the paths together weigh more than that one
+    slot: np.ndarray  # A: the best path's last slot
+    parent: np.ndarray  # A: and the place of its key's entity in the hop before
+
+
+class Walk(NamedTuple):
+    topic: Tensor  # C: logit that the candidate's mention is the topic
+    length: Tensor  # C, H: log probability of stopping after each hop
+    prior: Tensor  # C, H: the two together
+    hops: list[Hop]
+    opened: Tensor  # C, H: how far open the gates are, on average
+
+
+class GraphHops(nn.Module):
+    def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
+        super().__init__()
+        width, self.hops = settings.width, settings.hops
+        self.embedding = nn.Embedding(len(lexicon.vocabulary), width, padding_idx=GAP)
+        self.embedding.weight.data *= 0.3
+        self.reader = nn.GRU(width, width, bidirectional=True, batch_first=True)
+        self.start = nn.Linear(2 * width, width)
+        self.memory = nn.Linear(2 * width, 2 * width)
+        self.address = nn.ModuleList(nn.Linear(width, width) for _ in range(self.hops))
+        self.update = nn.Linear(2 * width, width)
+        self.gates = nn.Linear(width, width + 4)  # a pattern to match, its bias, both directions, and going back
+        self.length = nn.Linear(width, self.hops)
+        self.topic = nn.Sequential(nn.Linear(2 * width + TRAITS, width), nn.ReLU(), nn.Linear(width, 1))
+        self.position = nn.Parameter(torch.randn(PLACES, width))
+        self.pattern = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
+
+    def forward(self, batch: GraphBatch) -> Walk:
+        summary, length, queries = self.read(batch.words)
+        topic = self.topic(torch.cat([summary[batch.wording], batch.traits], 1))[:, 0]
+        length = length[batch.wording]
+        prior = torch.where(batch.given, 0, F.logsigmoid(topic))[:, None] + length
+        ahead = prior.detach().flip(1).logcumsumexp(1).flip(1)
+        start = np.flatnonzero(batch.topic >= 0)
+        hops = [Hop(start, batch.topic[start], torch.zeros(len(start)), torch.zeros(len(start)), start, start)]
+        opened = []
+        for number, query in enumerate(queries):
+            hop, gates = self.hop(batch, hops[-1], query, FAINT - ahead[:, number])
+            hops.append(hop)
+            opened.append(gates[batch.wording])
+        return Walk(topic, length, prior, hops[1:], torch.stack(opened, 1))
+
+    def read(self, words: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """For each wording: a summary, the number of hops, and a query for each hop."""
+        real = words[..., 0] != GAP
+        packed = pack_padded_sequence(self.embedding(words).sum(2), real.sum(1), True, enforce_sorted=False)
+        states = pad_packed_sequence(self.reader(packed)[0], True)[0]  # W, T, 2D
+        summary = states.masked_fill(~real[..., None], -1).amax(1)
+        keys, values = self.memory(states).chunk(2, 2)
+        state = self.start(summary).tanh()
+        length, queries = self.length(state).log_softmax(1), []
+        for address in self.address:
+            attention = (keys @ address(state)[..., None]).masked_fill(~real[..., None], -1e9).softmax(1)
+            heard = (attention * values).sum(1)
+            state = self.update(torch.cat([state, heard], 1)).tanh()
+            queries.append(self.gates(state + heard))
+        return summary, length, queries
+
+    def encode(self, patterns: np.ndarray) -> Tensor:
+        """P, PLACES -> P, D. Each word is weighted by its place, as in MemN2N, and each such pair is made once."""
+        pairs, pair = _distinct(patterns * PLACES + np.arange(PLACES))
+        word, place = map(torch.from_numpy, np.divmod(pairs, PLACES))
+        table = self.embedding(word) * self.position.index_select(0, place)
+        return self.pattern(F.embedding_bag(torch.from_numpy(pair), table, mode="sum"))
+
+    def hop(self, batch: GraphBatch, last: Hop, query: Tensor, least: Tensor) -> tuple[Hop, Tensor]:
+        graph, rng = batch.graph, batch.rng
+        active = _heaviest(last, rng) if rng else np.arange(len(last.entity))
+        found = graph.keys(last.entity[active], rng)
+        key, parent = found.values, active[found.owners]  # K
+        candidate = last.candidate[parent]
+        wording = batch.wording.numpy()[candidate]
+
+        patterns, pattern = _distinct(graph.pattern[key])
+        words = graph.words[patterns]
+        if rng and len(words):
+            strangers = words[rng.integers(len(words), size=STRANGERS)]
+            strangers[np.arange(STRANGERS), rng.integers((strangers != GAP).sum(1).clip(1))] = UNKNOWN
+            words = np.concatenate([words, strangers])
+        match, bias, ways, back = query.split([query.shape[1] - 4, 1, 2, 1], 1)
+        asking, row = _distinct(wording)
+        scores = torch.addmm(bias[asking], match[asking], self.encode(words).T)  # a row of P for each wording
+        gate = F.logsigmoid(_at(scores, row * len(words) + pattern))
+        weight = _at(last.weight, parent) + gate + _at(F.logsigmoid(ways), 2 * wording + graph.reverse[key])
+
+        if rng:
+            slot, via = graph.some_slots(key, batch.sought[batch.owner[candidate]], rng)
+        else:
+            heavy = np.flatnonzero(weight > least[candidate])
+            slot, via = graph.slots(key[heavy])
+            via = heavy[via]
+        value, candidate = graph.value[slot], candidate[via]  # N
+        returns = torch.from_numpy(value == batch.topic[candidate])
+        weight = _at(weight, via) + returns * _at(F.logsigmoid(back), wording[via])
+
+        codes, merged = np.unique(candidate * graph.size + value, return_inverse=True)
+        index = torch.from_numpy(merged)
+        top = best(weight.detach(), index, len(codes)).numpy()
+        peak = weight.detach()[top]
+        either = (-total((-SURE * weight.exp()).log1p(), index, len(codes)).expm1() + 1e-12).log()
+        # Training takes the noisy-or of an entity's paths, so that each learns, and a redundant one gains nothing.
+        # Answering takes the best, so that the thousands of faint paths through a hub add up to nothing.
+        reached = Hop(candidate[top], value[top], either if rng else peak, either - peak, slot[top], parent[via[top]])
+        opened = F.softplus(ways).mean(1)
+        if rng and len(words):
+            opened = opened.index_add(0, torch.from_numpy(asking), F.softplus(scores[:, -4 * STRANGERS :]).mean(1))
+        return reached, opened
+
+
+def _at(x: Tensor, places: np.ndarray) -> Tensor:
+    return x.flatten().index_select(0, torch.from_numpy(places))
+
+
+def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As np.unique with its inverse, without sorting."""
+    seen = np.zeros(numbers.max(initial=0) + 1, bool)
+    seen[numbers] = True
+    return np.flatnonzero(seen), (seen.cumsum() - 1)[numbers]
+
+
+def _heaviest(hop: Hop, rng: np.random.Generator) -> np.ndarray:
+    """Draws each candidate's entities by weight, without replacement."""
+    order = np.lexsort((-hop.weight.detach().numpy() - rng.gumbel(size=len(hop.entity)), hop.candidate))
+    return order[np.arange(len(order)) - np.searchsorted(hop.candidate, hop.candidate) < MOST_ACTIVE]
