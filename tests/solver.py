@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 DATA = Path(__file__).parents[1] / "kvmemnet" / "training" / "practice"
@@ -23,12 +25,12 @@ WAYS = meanings(WORDS["directions"]) | meanings(WORDS["positions"])
 MOTIVES = meanings(WORDS["motives"])
 DEGREES = {e: (-1) ** i for scale in WORDS["scales"].values() for i, text in enumerate(scale) for e in entries(text)}
 ROLES = entries(WORDS["jobs"], WORDS["roles"])
-CLOCKS = [entries(WORDS[scale]) for scale in ("days", "hours", "spans", "parts")]
+CLOCKS = [entries(WORDS[scale]) for scale in ("days", "hours", "nights", "spans", "parts")]
 SINGULAR = {(a.partition("/")[2] or a + "s"): a.partition("/")[0] for a in entries(WORDS["animals"])}
 CLOSED = {"c": entries(WORDS["colours"]), "d": WAYS, "r": DEGREES, "s": MOTIVES, "w": sum(CLOCKS, [])}
 CLOSED["i"] = ["in", "on", "under", "inside"]
 NAMING = "women men women_titles men_titles surnames jobs roles places place_modifiers proper_places bare_places"
-NAMING += " containers surfaces things thing_modifiers shapes colours likings animals"
+NAMING += " containers surfaces things thing_modifiers shapes colours likings animals stuff regions"
 NOUN_WORDS = set(re.findall(r"\w+", " ".join(WORDS[kind] for kind in NAMING.split()).lower())) | set(SINGULAR)
 GRAMMAR = set(re.findall(r"[a-z]+", re.sub(r"<.*?>|{.}", " ", " ".join(sum(RULES.values(), [])).lower())))
 GRAMMAR |= {word for phrases in CLOSED.values() for phrase in phrases for word in phrase.split()}
@@ -36,6 +38,7 @@ RESERVED = (GRAMMAR - NOUN_WORDS | {"some", "an", "my"}) - {"i", "you", "he", "s
 ARTICLE = r"(?:!(?:the|a|an|some|my|his|her|their|all) )"
 NOUN = r"(?:(?:he|she|it|they|them|i|you) |(?!(?:he|she|it|they|them|of) )(?:[^! ]+ ){1,5}?(?<!back ))"
 SLOTS = dict.fromkeys("pqlmkjz", f"{ARTICLE}?{NOUN}")
+SLOTS["q"] += "|!him |!her "
 SLOTS |= {"t": f"it |them |{ARTICLE}{NOUN}(?:(?:{ARTICLE}{NOUN})?!and {ARTICLE}{NOUN})?"}
 SLOTS |= {"n": r"\d+ ", "x": r"[^! ]+ ", "v": r"[^! ]+ed "}
 
@@ -47,8 +50,16 @@ def marked(text):
 
 def plain(text):
     text = re.sub(r"\b(is|are)n'?t\b", r"\1 not", text.lower())
+    text = re.sub(r"\bthey'?re\b", "they are", text).replace("i'm ", "i am ")
+    text = re.sub(r"spent (the \w+) ((?:at|in) .*)", r"was \2 in \1", text)
     text = re.sub(r"\b(where|who|what|she|he)s\b", r"\1 is", text).replace("'s ", " is ")
     return marked(re.sub(r"\bam\b", "is", text))
+
+
+def readings_of(text):
+    """An apostrophe and s may mean "is" or an owner."""
+    parts = re.split(r"(\w+'s )", text)
+    return [plain("".join(way)) for way in product(*([p, "the "] if i % 2 else [p] for i, p in enumerate(parts)))]
 
 
 SLOTS |= {letter: "|".join(map(marked, phrases)) for letter, phrases in CLOSED.items()}
@@ -68,20 +79,22 @@ def compiled(source, shapes=SLOTS):
         return {"(": "(?:", "[": "(?:", ")": ")", "]": ")?", "|": "|"}.get(token, "")
 
     def convert(text):
-        return re.sub(r"<.*?>|{.}|[\w/]+|.", translate, text.replace("'s ", " is "))
+        return re.sub(r"<.*?>|{.}|[\w/]+|.", translate, re.sub(r"'s | am ", " is ", text).replace("I ", "i "))
 
     return re.compile(convert(source))
 
 
-ACTS = "move_home move_from move_with move_together either absent carry give receive take_from take_at put drop take"
-ACTS += " move leave move_invented"
+ACTS = "move_there move_home move_from move_with move_together either absent carry give receive take_from take_at put"
+ACTS += " drop_new drop take move move_after leave move_invented"
 STATEMENTS = "timed beside compare fits feels colour age lives works born likes fears eats chases hates"
 CLAUSES = {name: compiled(f"<{name}>") for name in ACTS.split()}
 CLAUSES["take_bare"] = compiled("<take>", SLOTS | {"t": NOUN})
 STATED = {name: compiled(f"<{name}>") for name in STATEMENTS.split()}
 ASKED = {name[:-1]: compiled(f"[<lead>] <{name}>") for name in RULES if name.endswith("?")}
-SUBJECT, OPENER, ADVERB = compiled("<pair>|{p}"), compiled("<opener>"), compiled("<adverb>")
-NOISE, IS_A, LIE = compiled("<idle>|<filler>"), compiled("<job>"), compiled("{p} <lie>")
+SUBJECT, OPENER, ADVERB = compiled("<both>|<pair>|{p}"), compiled("<opener>"), compiled("<adverb>")
+NOISE, IS_A, LIE = compiled("<idle>|<filler>|<trivia>|<remark>"), compiled("<job>"), compiled("{p} <lie>")
+JOINT = re.compile(r"(?:!(?:and|so|but|then|because) )*")
+KEPT = compiled("<lie_with>")
 AND = re.compile(r"(?:!and (?:!then |!later )?|!then )")
 
 
@@ -93,6 +106,8 @@ def slots(match):
     found = {key[0]: text for key, text in match.groupdict().items() if text}
     names = {key: re.sub(f"^{ARTICLE}", "", text).replace("!", "").strip() for key, text in found.items()}
     names |= {key: found[key].replace("!", "").strip() for key in found.keys() & CLOSED.keys()}
+    if found.get("q") in ("!him ", "!her "):
+        names["q"] = "him"
     if "q" in found:
         names["named"] = not is_thing(found["q"], names["q"])
     if "t" in found:
@@ -120,7 +135,7 @@ def event(text):
     for start in [gap for gap in reversed(gaps[:5]) if OPENER.fullmatch(text[:gap])] + [0]:
         for end in gaps:
             if end > start and (who := SUBJECT.fullmatch(text[start:end])) and (acts := clauses(text[end:])):
-                return [name for key, name in slots(who).items() if key in "pq"], acts
+                return [name for key, name in slots(who).items() if key in "pq"] or ["they"], acts
     return None
 
 
@@ -135,25 +150,49 @@ class Solver:
         self.may_be, self.is_not, self.holder, self.visits = {}, {}, {}, {}
         self.people, self.things, self.deeds = [], [], []
         self.facts, self.timed, self.exits, self.greater = {}, {}, {}, set()
-        self.subject, self.it = [], None
+        self.subject, self.previous, self.it, self.there = [], [], None, None
 
     def hear(self, sentence):
-        text = plain(sentence)
+        texts = [text.removeprefix("!because ") for text in readings_of(sentence)]
+        for depth, text in product(range(3), texts):
+            if steps := self.split(text, depth):
+                for step in steps:
+                    step()
+                return
+        raise ValueError(f"cannot read: {sentence}")
+
+    def split(self, text, depth):
+        """Reads a line as `depth` + 1 sentences, the earlier ones as long as can be."""
+        if not depth:
+            return self.read(text)
+        for gap in reversed([match.end() for match in re.finditer(" ", text)][:-1]):
+            rest = text[JOINT.match(text, gap).end() :]
+            if (head := self.read(text[:gap])) and (tail := self.split(rest, depth - 1)):
+                return head + tail
+        return None
+
+    def read(self, text):
+        """What one sentence would change, as steps yet to be taken."""
+        lie = LIE.fullmatch(text)
         if statement := first(STATED, text):
-            self.note(*statement)
-            if statement[0] == "beside" and (match := LIE.fullmatch(text)):  # "under the rug" is also a place
-                self.lay(slots(match))
-        elif NOISE.fullmatch(text):
-            return
-        elif (match := LIE.fullmatch(text)) and is_thing(text, slots(match)["p"]):
-            self.lay(slots(match))
-        elif parsed := event(text):
-            for rule, found in parsed[1]:
-                self.act(rule, self.resolve(parsed[0]), found)
-        elif match := IS_A.fullmatch(text):
-            self.note("job", slots(match))
-        else:
-            raise ValueError(f"cannot read: {sentence}")
+            steps = [partial(self.note, *statement)]
+            if statement[0] == "beside" and lie:  # "under the rug" is also a place
+                steps.append(partial(self.lay, slots(lie)))
+            return steps
+        if NOISE.fullmatch(text):
+            return [lambda: None]
+        if (kept := KEPT.fullmatch(text)) and is_thing(text, slots(kept)["t"]):
+            return [partial(self.act, "keep", [slots(kept)["q"]], slots(kept))]
+        if lie and is_thing(text, slots(lie)["p"]):
+            return [partial(self.lay, slots(lie))]
+        if parsed := event(text):
+            return [partial(self.happen, *parsed)]
+        return (match := IS_A.fullmatch(text)) and [partial(self.note, "job", slots(match))]
+
+    def happen(self, names, acts):
+        self.previous = self.subject
+        for rule, found in acts:
+            self.act(rule, self.resolve(names), found)
 
     def lay(self, s):
         self.it = s["p"]
@@ -167,7 +206,7 @@ class Solver:
 
     def note(self, rule, s):
         if rule == "timed":
-            self.timed.setdefault(s["p"], {})[s["w"]] = s["l"]
+            self.timed.setdefault(self.resolve([s["p"]])[0], {})[s["w"]] = s["l"]
         elif rule == "beside":
             way = WAYS[s["d"]]
             self.exits.setdefault(s["q"], {})[way] = s["p"]
@@ -197,7 +236,13 @@ class Solver:
 
     def act(self, rule, who, s):
         person = who[0]
-        if rule == "move_with" and s["q"] not in self.people and not s["named"]:
+        if s.get("q") == "him":
+            s |= {"q": self.previous[0], "named": True}
+        if rule == "move_there":
+            s["l"] = self.there
+        elif rule == "move_after":
+            s["l"] = self.where(s.pop("q"))
+        elif rule == "move_with" and s["q"] not in self.people and not s["named"]:
             rule, s = "carry", {"l": s["l"], "all": [s["q"]]}
         elif rule == "move_with":
             self.subject = [person, s["q"]]
@@ -210,6 +255,7 @@ class Solver:
         things = [self.it if name in ("it", "them") else name for name in s.get("all", [])]
         if rule == "drop" and things[0] not in self.holder:  # "left the kitchen"
             rule, s, things = "leave", {"l": things[0]}, []
+        rule = "drop" if rule == "drop_new" else rule
         self.people += [*who, *([s["q"]] if "q" in s else [])]
         self.things += things
         self.it = things[-1] if things else self.it
@@ -219,6 +265,7 @@ class Solver:
         elif rule == "either":
             self.place(person, s["l"], s["m"])
         elif rule.startswith("move"):
+            self.there = s.get("l", "home")
             for name in who + ([s["q"]] if "q" in s else []):
                 for place in [*([s["m"]] if "m" in s else []), s.get("l", "home")]:
                     self.place(name, place)
@@ -238,8 +285,8 @@ class Solver:
 
     def answer(self, question):
         """The answers in plain words. Where a question has several readings, the first that finds something counts."""
-        text = plain(question)
-        readings = [(rule, slots(m)) for rule, pattern in ASKED.items() if (m := pattern.fullmatch(text))]
+        pairs = product(readings_of(question), ASKED.items())
+        readings = [(rule, slots(m)) for text, (rule, pattern) in pairs if (m := pattern.fullmatch(text))]
         if not readings:
             raise ValueError(f"cannot read: {question}")
         for rule, s in readings:
@@ -259,6 +306,8 @@ class Solver:
         match rule:
             case "where" | "where_person" | "where_left":
                 return self.route(p)[-1:] if p in self.timed else self.where(p)
+            case "where_both":
+                return self.where(p) == self.where(s["q"]) and self.where(p)
             case "is_at" if self.options(p):
                 return "no" if place not in self.options(p) else "yes" if self.where(p) else "maybe"
             case "is_at":
@@ -342,6 +391,8 @@ class Solver:
                 kin += [name for _, name in self.facts if singular(name) == kind]
                 seen = {self.facts.get(("colour", name)) for name in kin}
                 return list(seen - {None})
+            case "likes" if kind and (rule, p) not in self.facts:
+                return [liked for (fact, name), liked in self.facts.items() if (fact, singular(name)) == (rule, kind)]
             case "kind":
                 return kind
             case "who_lives" | "who_works" | "who_likes":

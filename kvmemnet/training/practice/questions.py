@@ -31,7 +31,7 @@ def _thing(world: World) -> Name:
 def _asked(world: World, thing: Name) -> Name:
     if thing in world.seen:
         thing = world.story.shortened(thing)
-    return thing._replace(article=world.pick(("my", "her", "his"))) if world.random() < 0.06 else thing
+    return thing._replace(article=world.story.owner(world.people)) if world.random() < 0.08 else thing
 
 
 def _where(world: World, name: Name, rule: str, shown: Name) -> Query | None:
@@ -44,6 +44,14 @@ def _where(world: World, name: Name, rule: str, shown: Name) -> Query | None:
 def where_person(world: World) -> Query | None:
     person = _person(world)
     return _where(world, person, "where_person?", person)
+
+
+def where_both(world: World) -> Query | None:
+    one, other = world.story.subject if len(world.story.subject) == 2 else (_person(world), _person(world))
+    first, second = world.spot(one), world.spot(other)
+    if one == other or not (one.human and other.human) or not first.place or first.place != second.place:
+        return None
+    return Query("where_both?", {"p": one, "q": other}, first.place.text, first.lines + second.lines)
 
 
 def where_thing(world: World) -> Query | None:

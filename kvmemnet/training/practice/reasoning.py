@@ -9,6 +9,7 @@ from kvmemnet.training.practice.story import Name, Story, indefinite
 Told = tuple[list[Name], Callable[[], Query | None]]
 _STEPS = {"n": 1j, "s": -1j, "e": 1 + 0j, "w": -1 + 0j}
 _TOUCHING = ("just", "directly", "on top")  # these would be false across two steps
+_HABITS = ("fears", "eats", "chases", "hates", "likes")
 _OPPOSITE = dict(zip("nsew", "snwe"))
 
 
@@ -18,7 +19,7 @@ def _shuffled(story: Story, items: list) -> list:
 
 
 def times(story: Story) -> Told:
-    scale = story.wording.words[story.pick(("hours", "hours", "hours", "days", "spans", "parts"))]
+    scale = story.wording.words[story.pick(("hours", "hours", "hours", "nights", "days", "spans", "parts"))]
     people = [story.person() for _ in range(story.pick((1, 1, 2, 2, 3)))]
     places = [story.place() for _ in range(5)]
     sample = story.wording.rng.sample
@@ -31,7 +32,14 @@ def times(story: Story) -> Told:
         visits.sort(key=lambda visit: visit[1])
     else:
         _shuffled(story, visits)
-    lines = {(p, time): (place, story.state("timed", p=p, l=place, w=scale[time])) for p, time, place in visits}
+    lines: dict[tuple[Name, int], tuple[Name, int]] = {}
+    previous = None
+    for person, time, place in visits:
+        subject = Name(person.pronoun) if person == previous and story.random() < 0.35 else person
+        rule, when = "timed", scale[time]
+        if when.startswith("in the") and story.random() < 0.3:
+            rule, when = "spent", when.removeprefix("in ")
+        lines[person, time], previous = (place, story.state(rule, p=subject, l=place, w=when)), person
 
     def query() -> Query | None:
         person, time, place = story.pick(visits)
@@ -180,20 +188,24 @@ def comparisons(story: Story) -> Told:
 
 def deduction(story: Story) -> Told:
     kinds = [story.animal() for _ in range(story.pick((2, 3, 4, 4, 5)))]
-    verbs = [story.pick(("fears", "fears", "fears", "eats", "chases", "hates")) for _ in range(story.pick((1, 1, 2)))]
+    verbs = [story.pick(("fears", "fears", *_HABITS)) for _ in range(story.pick((1, 1, 2)))]
     ruled = kinds[: story.pick(range(1, len(kinds) + 1))]
     rules = {(kind, story.pick(verbs)): story.pick([k for k in kinds if k != kind]) for kind in ruled}
-    pets = {story.person(True): story.pick(ruled * 3 + kinds) for _ in range(story.pick((1, 2, 2, 3, 4)))}
+    for habit in rules:
+        if habit[1] == "likes" or (habit[1] != "chases" and story.random() < 0.35):
+            rules[habit] = (story.wording.invent() if story.random() < 0.3 else story.word("stuff"),) * 2
+    pets = {story.person(True): story.pick(ruled * 2 + kinds) for _ in range(story.pick((1, 2, 2, 3, 4)))}
     lines: dict[object, int] = {}
     for fact in _shuffled(story, [*rules, *pets]):
         if isinstance(fact, Name):
             lines[fact] = story.state("is_a", p=fact, k=indefinite(pets[fact][0]))
         else:
-            lines[fact] = story.state(fact[1], k=story.pick(("", "", "", "", "all ")) + fact[0][1], j=rules[fact][1])
+            group = Name(story.pick(("", "", "", "", "all ")) + fact[0][1], plural=True)
+            lines[fact] = story.state(fact[1], p=group, k=group, j=rules[fact][1], z=rules[fact][1])
 
     def query() -> Query:
         pet, form = story.pick(list(pets)), story.random()
-        verb = story.pick(verbs if story.random() < 0.95 else ("fears", "eats", "chases", "hates"))
+        verb = story.pick(verbs if story.random() < 0.95 else _HABITS)
         kind, support = pets[pet], [lines[pet]]
         if form < 0.05:
             return Query("kind?", {"p": pet}, kind[0], support)
@@ -255,12 +267,25 @@ def motivation(story: Story) -> Told:
         if stage == "feels":
             felt[person] = story.state(stage, **slots)
             if not stages:
+                if story.random() < 0.3:
+                    queries.append(Query("where?", slots))
                 queries.append(Query("will_go?", slots, room, [felt[person]]))
         else:
             if stage == "take":
                 slots["t"] = story.thing()
-            subject = person.pronoun if person == previous and story.random() < 0.4 else person
-            line = story.tell(f"{subject} {story.phrase(stage, False, **slots)}")
+            subject = person.pronoun if person == previous and story.random() < 0.6 else person
+            text, joint = story.phrase(stage, False, **slots), ""
+            if subject is not person and "ecause" not in story.lines[-1] and story.random() < 0.7:
+                joint = story.pick((", so ", " so ", ", and ", " and so ") if stage == "move" else (" and ", ", then "))
+            if stage == "move" and person in felt and joint and story.random() < 0.3:
+                story.lines.pop()
+                cause, effect = f"because {{}} was {state}", f"{{}} {text}"
+                whole = story.pick((f"{cause}, {effect}", f"{effect} {cause}"))
+                line = story.tell(whole.format(person, subject))
+            else:
+                line = story.tell(text if joint == " and " else f"{subject} {text}", joint)
+            if stage == "move" and person not in felt:
+                queries.append(Query("will_go?", slots))
             reason = (state, [felt[person]]) if person in felt else ("", [])
             queries.append(Query("why_go?" if stage == "move" else "why_take?", slots, *reason))
             if stage == "move" and subject is person and story.random() < 0.3:

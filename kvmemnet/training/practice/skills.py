@@ -9,17 +9,50 @@ from kvmemnet.training.practice import reasoning
 from kvmemnet.training.practice.story import Name, Story
 from kvmemnet.training.practice.world import World
 
-UNANSWERABLE = 0.085
-OFF_TOPIC = 0.04
+UNANSWERABLE = 0.075
+OFF_TOPIC = 0.07
+LONG_STORIES = 0.03
 _TRIES = 10
-_ASIDES = ("aside?",) * 8 + ("age?", "lives?", "likes?", "born?", "works?")
+# Kinds of question, each with the kinds of story that may bear on it. In any other story it has no answer.
+_TOPICS = (
+    ("where? where? where? where_person? is_at? before?", "world times directions paths positions motivation"),
+    ("where? where? is_at? timed?", "world times directions paths positions motivation"),
+    ("list? count? who_has? receiver? gift? took?", "world motivation"),
+    ("colour?", "induction attributes"),
+    ("will_go?", "motivation"),
+    ("fears? fears? eats? hates?", "deduction"),
+    ("compare? compare? fits? which?", "comparisons"),
+    ("beside? beside_what? is_beside? path?", "directions paths positions"),
+    ("lives? born? works?", "attributes"),
+    ("aside? aside? aside? age? likes?", "trivia attributes deduction"),
+    ("aside?", "trivia"),
+)
 _MIXED = "move move move move take take take drop put lie carry give receive pair deny"
+
+
+def _off_topic(story: Story, names: list[Name], kinds: set[str]) -> None:
+    rules, bearing = story.pick(_TOPICS)
+    while kinds.intersection(bearing.split()) or (story.trivia and "trivia" in bearing):
+        rules, bearing = story.pick(_TOPICS)
+    rule, name, other = story.pick(rules.split()), story.pick(names), story.pick(names)
+    if rule == "colour?" and name.text.split()[0] in (*story.wording.words["colours"], "gold"):
+        return
+    words = story.wording.words
+    slots = {
+        "q": other if other != name else story.person() if name.human else story.thing(),
+        "t": name if name.article and not name.human else story.thing(),
+        "l": story.place(),
+        "d": story.pick(words["directions"][story.pick("nsew")]),
+        "r": story.pick(story.pick(words["scales"]["size"][:2] + words["scales"]["height"][:2])),
+        "w": story.word("hours"),
+    }
+    story.ask(story.loose(rule, name, **slots))
 
 
 def _ask(story: Story, names: list[Name], draw: Callable[[], q.Query | None], asked: set[str]) -> None:
     form = story.random()
     if form < OFF_TOPIC and names:
-        story.ask(story.loose(story.pick(_ASIDES) if "attributes" not in asked else "aside?", story.pick(names)))
+        _off_topic(story, names, asked)
         return
     answerable = form > OFF_TOPIC + UNANSWERABLE
     for _ in range(_TRIES if answerable else 2 * _TRIES):
@@ -44,7 +77,16 @@ class WorldSkill:
     def __call__(self, story: Story) -> None:
         world = World(story, story.pick(self.people), story.pick(self.things), self.pronouns)
         events = (self.events if story.random() < 0.6 else f"{self.events} {self.events} {_MIXED}").split()
-        length, asked = story.pick(self.lengths), set[str]()
+        length, asked = story.pick(self.lengths), {"world"}
+        if story.random() < LONG_STORIES:
+            world.people += [story.person() for _ in range(3)]
+            for _ in range(length):
+                world.step(events)
+            cast, target = world.people, story.pick(range(40, 75))
+            world.people, story.subject = cast[story.pick((0, 1, 1, 2)) :], ()
+            while len(story.lines) < target:
+                world.step(["move"] * 3 * len(events) + events)
+            world.people, length = cast, 0
         for _ in range(story.pick((2, 3, 4, 5))):
             for _ in range(length):
                 world.step(events)
@@ -53,6 +95,7 @@ class WorldSkill:
 
 
 def _reason(tell: Callable[[Story], reasoning.Told], story: Story) -> None:
+    story.trivia &= tell not in (reasoning.attributes, reasoning.deduction, reasoning.comparisons)
     names, draw = tell(story)
     asked = {tell.__name__}
     for _ in range(story.pick((2, 3, 4))):
@@ -82,8 +125,8 @@ SKILLS: dict[str, Callable[[Story], None]] = {
     "negation": WorldSkill("move move deny deny", (q.person_at,) * 5 + (q.where_person,)),
     "either_or": WorldSkill("move move either either either deny", (q.person_at,) * 9 + (q.where_person,)),
     "pronouns": WorldSkill("move move move take drop", (*_PEOPLE, q.where_thing), pronouns=0.6),
-    "pairs": WorldSkill("pair pair move", (*_PEOPLE, q.who_at), people=(2, 3, 4, 5), pronouns=0.1),
-    "pair_pronouns": WorldSkill("pair pair pair move", _PEOPLE, people=(2, 3, 4, 5), pronouns=0.55),
+    "pairs": WorldSkill("pair pair move", (*_PEOPLE, q.who_at, q.where_both), people=(2, 3, 4, 5), pronouns=0.1),
+    "pair_pronouns": WorldSkill("pair pair pair move", (*_PEOPLE, q.where_both), people=(2, 3, 4, 5), pronouns=0.55),
 } | {
     tell.__name__: partial(_reason, tell)
     for tell in (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kvmemnet.training.practice.wording import Wording
 
 INVENTED = 0.35
-_CONTRACTIBLE = re.compile(r"\b(where|who|what|he|she|it) is (?=\w)|\b(is|are) not\b| is (?=(?:in|at) )")
+_CONTRACTIBLE = re.compile(r"\b(where|who|what|he|she|it) is (?=\w)|\b(is|are) not\b|\b(they are|I am) | is (?=\w)")
 _FIRST_PERSON = {"I are ": "I am ", "are I": "am I", "I were ": "I was ", "were I": "was I"}
 _OPEN_SLOT = re.compile(r"\{([xvn])\}")
 
@@ -18,11 +18,17 @@ class Name(NamedTuple):
     plural: bool = False
     pronoun: str = "it"
 
+    @property
+    def human(self) -> bool:
+        return self.pronoun in ("he", "she")
+
     def __str__(self) -> str:
         return f"{self.article} {self.text}" if self.article else self.text
 
 
 def _contract(match: re.Match[str]) -> str:
+    if match[3]:
+        return "I'm " if match[3] == "I am" else "they're "
     return f"{match[1]}'s " if match[1] else f"{match[2]}n't" if match[2] else "'s "
 
 
@@ -40,7 +46,9 @@ class Story:
         self._stops = self.random() < 0.8
         self._contracts = self.random() < 0.3
         self._apostrophes = self.random() < 0.7
-        self._chatter = 0.3 if self.random() < 0.36 else 0.0
+        self._chatter = 0.27 if self.random() < 0.6 else 0.0
+        self.trivia = self.random() < 0.55  # chatter may tell of likings, ages and friends, so these are not asked
+        self.named: list[Name] = []
 
     def _claim(self, text: str) -> bool:
         """No name may end another: "the key" would be ambiguous beside "the red key"."""
@@ -68,8 +76,8 @@ class Story:
         text = self.wording.invent() if self.random() < INVENTED else self.word(kind)
         if modifiers and like and " " in like.text and like.article and self.random() < 0.35:
             text = f"{self.word(modifiers)} {like.text.split()[-1]}"
-        elif modifiers and self.random() < 0.2 and text.count(" ") < 2:
-            text = f"{self.wording.invent() if self.random() < INVENTED else self.word(modifiers)} {text}"
+        elif modifiers and self.random() < 0.3 and text.count(" ") < 2:
+            text = f"{self.wording.invent() if self.random() < 0.6 else self.word(modifiers)} {text}"
         elif kind == "things" and text[-1] in "nlrkt" and self.random() < 0.08:
             text += "s"
         plural = kind == "things" and text[-1] == "s" and text[-2] != "s" and " of " not in text
@@ -82,6 +90,8 @@ class Story:
 
     def city(self) -> Name:
         text = self.wording.invent().title() if self.random() < INVENTED else self.word("proper_places")
+        if self.random() < 0.15 and " " not in text:
+            text += " " + self.word("regions")
         return Name(text) if self._claim(text) else self.city()
 
     def place(self, like: Name | None = None, bare: bool = False) -> Name:
@@ -105,11 +115,18 @@ class Story:
                 return name._replace(text=head)
         return name
 
+    def owner(self, people: list[Name]) -> str:
+        """A possessive to stand before a thing."""
+        person = self.pick(people)
+        if self.random() < 0.3 and person.human and str(person).isalpha():
+            return f"{person}'s"
+        return self.pick(("her", "his", "my", "her", "his", "their"))
+
     def phrase(self, rule: str, plural: bool = False, **slots: object) -> str:
         pattern = self.wording.pattern(rule, plural or getattr(slots.get("p"), "plural", False))
         return pattern.format_map(slots)
 
-    def loose(self, rule: str, about: Name | None = None) -> str:
+    def loose(self, rule: str, about: Name | None = None, **slots: object) -> str:
         """A phrase whose other slots take new words and numbers."""
 
         def fill(match: re.Match[str]) -> str:
@@ -117,23 +134,35 @@ class Story:
                 return str(2 + int(self.random() * self.pick((98, 2000))))
             return self.wording.invent() + ("ed" if match[1] == "v" else "")
 
-        return _OPEN_SLOT.sub(fill, self.wording.pattern(rule, bool(about and about.plural))).format(p=about)
+        pattern = self.wording.pattern(rule, bool(about and about.plural))
+        return _OPEN_SLOT.sub(fill, pattern).format(p=about, **slots)
 
-    def chat(self, people: list[Name]) -> None:
+    def chat(self, names: list[Name]) -> None:
         """Perhaps add sentences that bear on no question."""
         while self.random() < self._chatter:
-            if people and self.random() < 0.4:
-                self.tell(self.loose("idle", self.pick(people)))
+            if names and self.random() < 0.75:
+                name, other = self.pick(names), self.pick(names)
+                rule = "trivia" if self.trivia and self.random() < 0.7 else "idle"
+                if other == name or not other.human:
+                    other = Name(self.wording.invent().title())
+                self.tell(self.loose("remark" if name.pronoun in ("it", "them") else rule, name, q=other))
                 self.subject = ()
             else:
                 self.tell(self.loose("filler"))
 
-    def tell(self, text: str) -> int:
+    def tell(self, text: str, joint: str = "") -> int:
+        """With a joint, the sentence runs on from the last line."""
+        if joint:
+            text = self.lines.pop().split(" ", 1)[1].removesuffix(".") + joint + text
         self.lines.append(f"{len(self.lines) + 1} {self._typed(text, '.')}")
         return len(self.lines)
 
     def state(self, rule: str, **slots: object) -> int:
-        self.chat([])
+        subject = slots.get("p")
+        if str(subject) not in ("he", "she"):
+            if isinstance(subject, Name) and (subject.human or subject.article):
+                self.named.append(subject)
+            self.chat(self.named)
         return self.tell(self.phrase(rule, False, **slots))
 
     def ask(self, text: str, answer: str = "", support: Iterable[int] = ()) -> None:
@@ -157,7 +186,7 @@ class Story:
         if self._contracts and self.random() < 0.7:
             text = _CONTRACTIBLE.sub(_contract, text, 1)
             if not self._apostrophes:
-                text = re.sub(r"\b(where|who|what|s?he|isn|aren)'", r"\1", text)
+                text = re.sub(r"\b(where|who|what|s?he|isn|aren|they)'", r"\1", text)
         text = text.lower() if self._lower else text[0].upper() + text[1:]
         return text + stop if self._stops else text
 

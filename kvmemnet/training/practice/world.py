@@ -58,6 +58,9 @@ class World:
         self.deeds: list[Deed] = []
         self.lines: Lines = ()  # the sentence being written, and those that its pronouns lean on
         self._it: tuple[Name, int] | None = None
+        self._there: tuple[Name, int] | None = None
+        self._open = ("", -1)  # the last event and its line, if another sentence may run on from it
+        self._denied: dict[Name, Spot] = {}  # since each was last placed
         self._chain = 0
 
     def spot(self, name: Name) -> Spot:
@@ -73,9 +76,9 @@ class World:
     def step(self, events: list[str]) -> None:
         """Write one sentence."""
         story = self.story
-        story.chat([person for person in self.people if person in self.seen])
-        line = len(story.lines) + 1
-        if self._it and self._it[1] != line - 1:
+        story.chat([*self.people, *self.people, *(name for name in self.things if name in self.seen)])
+        last = len(story.lines)
+        if self._it and self._it[1] != last:
             self._it = None
         while True:
             event = self.pick(events)
@@ -84,6 +87,11 @@ class World:
             if event == "pair" and not refer and len(self.people) > 1:
                 who = tuple(story.wording.rng.sample(self.people, 2))
             refer = refer and all(person.pronoun for person in who)
+            short = len(who) == 1 and event != "lie" and (refer or str(who[0]).isalpha())
+            joined = (
+                short and self._open[1] == last and self.random() < (0.5 if refer and self._open[0] == "deny" else 0.04)
+            )
+            line = last + (not joined)
             self.lines = (line, story.subject_line) if refer else (line,)
             if event == "lie":
                 if text := self._lie():
@@ -105,7 +113,9 @@ class World:
         if _is_past(text) and self.random() < 0.1:
             text = f"{story.phrase('adverb')} {text}"
         opener = story.phrase("opener") + " " if line > 1 and self.random() < (0.5 if refer else 0.15) else ""
-        story.tell(f"{opener}{subject} {text}")
+        joint = self.pick((" ", " ", " ", ", ", ", ", ", and ", "; ", ", but ")) if joined else ""
+        story.tell(f"{'' if joined else opener}{subject} {text}", joint)
+        self._open = (event, -1 if joined else line)
         self._chain = self._chain + 1 if refer else 0
         if not refer:
             story.subject, story.subject_line = who, line
@@ -124,6 +134,8 @@ class World:
             trail.append(spot)
 
     def _arrive(self, name: Name, place: Name) -> None:
+        self._there = None
+        self._denied.pop(name, None)
         self._set(name, Spot("at", (place,), self.lines))
 
     def _elsewhere(self, *people: Name, home: bool = False) -> Name | None:
@@ -140,8 +152,8 @@ class World:
         self.seen.setdefault(thing, self.lines[0])
         if form < 0.3 and not known:
             return f"some {thing.text}" if thing.plural or form < 0.02 else indefinite(thing.text)
-        if form > 0.88:
-            return f"{self.pick(('her', 'his', 'my', 'her', 'his', 'their'))} {thing.text}"
+        if form > 0.84:
+            return f"{self.story.owner(self.people)} {thing.text}"
         return str(thing)
 
     def _say(self, rule: str, person: Name, **slots: object) -> str:
@@ -152,12 +164,19 @@ class World:
         origin, place = self.spot(person).place, self._elsewhere(person, home=True)
         if not place:
             return None
-        rule, form = "move", self.random()
+        rule, form, there = "move", self.random(), self._there
+        if there and there[1] == self.lines[0] - 1 and there[0] != origin and self.random() < 0.06:
+            self.lines += (there[1],)
+            return self._go(person, there[0], "move_there")
+        leader = self.pick(self.people)
+        if self.random() < 0.05 and leader.human and (goal := self.spot(leader).place) and goal != origin:
+            self.lines += self.spot(leader).lines
+            return self._go(person, goal, "move_after", q=leader)
         if place.text == "home":
             rule = "move_home"
-        elif form < 0.03:
+        elif form < 0.04:
             return self._go(person, place, "move_invented", v=self.story.wording.invent() + "ed")
-        elif form < 0.12:
+        elif form < (0.12 if person in self.seen else 0.18):
             if person not in self.seen and self.lines[0] not in self.seen.values():
                 origin = self.pick(self.places)
                 if origin != place:
@@ -168,6 +187,7 @@ class World:
 
     def _go(self, person: Name, place: Name, rule: str, **slots: object) -> str:
         self._arrive(person, place)
+        self._there = (place, self.lines[0]) if rule == "move" else None
         return self._say(rule, person, **{"l": place} | slots)
 
     def _pair(self, who: tuple[Name, ...], refer: bool) -> tuple[str, str]:
@@ -177,23 +197,24 @@ class World:
         form, phrase = self.random(), self.story.phrase
         if not refer and form < 0.12 and who[1].pronoun:
             return str(who[0]), phrase("move_with", l=place, q=who[1])
-        subject = "they" if refer else phrase("pair", p=who[0], q=who[1])
+        subject = phrase("both") if refer else phrase("pair", p=who[0], q=who[1])
         return subject, phrase("move_together" if form > 0.92 else "move", True, l=place)
 
     def _deny(self, person: Name) -> str:
         spot = self.spot(person)
         place = self.pick(spot.places if spot.kind in ("at", "either") and self.random() < 0.7 else self.places)
         rest = tuple(other for other in spot.places if other != place)
+        before = self._denied.get(person, UNKNOWN)
+        self._denied[person] = Spot("not", (*before.places, place), before.lines + self.lines)
         if spot.kind == "either" and len(rest) == 1:
             self._set(person, Spot("at", rest, spot.lines + self.lines))
-        elif spot.kind == "not":
-            self._set(person, Spot("not", (*rest, place), spot.lines + self.lines))
-        elif not rest:
-            self._set(person, Spot("not", (place,), self.lines))
+        elif spot.kind == "not" or not rest:
+            self._set(person, self._denied[person])
         return self._say("leave" if spot.place == place and self.random() < 0.35 else "absent", person, l=place)
 
     def _either(self, person: Name) -> str:
         one, other = self.story.wording.rng.sample(self.places, 2)
+        self._denied.pop(person, None)
         self._set(person, Spot("either", (one, other), self.lines))
         return self._say("either", person, l=one, m=other)
 
@@ -217,7 +238,7 @@ class World:
         free, room = self._reachable(person), 5 - len(self.held(person))
         if not free or room < 1:
             return None
-        things = self.story.wording.rng.sample(free, min(len(free), room, self.pick((1, 1, 1, 1, 1, 1, 1, 2, 2, 3))))
+        things = self.story.wording.rng.sample(free, min(len(free), room, self.pick((1, 1, 1, 1, 1, 1, 2, 2, 3, 3))))
         rule, place = "take", self.spot(things[0]).place
         if len(things) == 1 and place in self.furniture and self.random() < 0.6:
             rule = "take_from"
@@ -230,7 +251,7 @@ class World:
             self.deeds.append(Deed("take", person, thing, None, self.lines))
         if len(things) > 1:
             self._it = None
-            texts = [f"{', '.join(texts[:-1])} and {texts[-1]}"]
+            texts = [f"{', '.join(texts[:-1])}{self.pick(('', '', ',')) if texts[2:] else ''} and {texts[-1]}"]
         elif rule == "take" and self.random() < 0.02 and texts[0] == str(things[0]):
             texts = [things[0].text]
         return self._say(rule, person, t=texts[0], l=place)
@@ -245,13 +266,13 @@ class World:
         return self.pick(held) if held else None
 
     def _drop(self, person: Name) -> str | None:
-        if not (thing := self._owned(person)):
+        if not (thing := self._owned(person, 0.25 if self.spot(person).place else 0.0)):
             return None
         text, spot = self._mention(thing), self.spot(person)
-        del self.holders[thing]
+        rule = "drop" if self.holders.pop(thing, None) else "drop_new"
         self._set(thing, spot._replace(lines=spot.lines + self.lines) if spot.kind in ("at", "unknown") else UNCLEAR)
         self.deeds.append(Deed("drop", person, thing, None, self.lines))
-        return self._say("drop", person, t=text)
+        return self._say(rule, person, t=text)
 
     def _furnish(self) -> Name:
         if len(self.furniture) > 1 or (self.furniture and self.random() < 0.4):
@@ -281,6 +302,13 @@ class World:
         if not free:
             return None
         thing, self.lines = self.pick(free), self.lines[:1]
+        keeper = self.pick(self.people)
+        if thing not in self.seen and self.random() < 0.15 and keeper.human and len(self.held(keeper)) < 5:
+            text = self._mention(thing, pronoun=False)
+            self._hold(keeper, thing)
+            self.seen.setdefault(keeper, self.lines[0])
+            self.deeds.append(Deed("carry", keeper, thing, None, self.lines))
+            return self._say("lie_with", thing, t=text, q=keeper)
         place = (self.random() < 0.5 and self._elsewhere(thing)) or self._furnish()
         text = self._mention(thing, pronoun=False)
         self._arrive(thing, place)
@@ -311,6 +339,9 @@ class World:
         self.seen.setdefault(other, self.lines[0])
         self.deeds.append(Deed("give", giver, thing, receiver, self.lines))
         rule = "receive" if taking else "give_to" if text == thing.pronoun else "give"
+        if rule == "give" and other.human and self.story.subject == (other,) and self.random() < 0.4:
+            self.holders[thing] = (other, (*self.lines, self.story.subject_line))
+            return self._say("give", person, t=text, q="him" if other.pronoun == "he" else "her")
         return self._say(rule, person, t=text, q=other)
 
     def _receive(self, person: Name) -> str | None:
