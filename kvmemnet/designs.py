@@ -52,7 +52,12 @@ def graph_design(kind: Kind) -> Design:
 
 DESIGNS: dict[tuple[str, Kind], Design] = {
     ("symbolic", "story"): Design(
-        learn_lexicon, StorySlots, StoryHops, Pointer, lambda questions: max(500, round(25 * questions**0.5))
+        learn_lexicon,
+        StorySlots,
+        StoryHops,
+        Pointer,
+        lambda questions: max(500, round(22 * questions**0.5)),
+        {"decay": 0.4, "word_dropout": 0.01},
     ),
     ("symbolic", "triples"): graph_design("triples"),
     ("symbolic", "document"): graph_design("document"),

@@ -25,7 +25,7 @@ class Settings:
     matrix_rate: float = 8e-3  # Muon's, for hidden matrices
     decay: float = 0.05
     word_dropout: float = 0.02  # share of the vocabulary that a batch treats as unknown
-    anonymous: float = 0.4  # share of questions in which every name is unknown
+    anonymous: float = 0.75  # share of questions in which every name is unknown
     meaningful: str = ""  # words that can be answers but are not mere names, such as "monday tuesday"
     supporting: bool = False  # learn from supporting facts as well as from answers
     threads: int = 0  # 0: torch's default

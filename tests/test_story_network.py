@@ -5,7 +5,7 @@ from tiny import PEOPLE, THINGS, stories
 from kvmemnet import Fact
 from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
 from kvmemnet.memory.story import StorySlots
-from kvmemnet.query.mentions import Mentions
+from kvmemnet.query.roles import Roles
 from kvmemnet.settings import Settings
 
 
@@ -30,18 +30,18 @@ def test_an_inflected_noun_shares_the_symbol_of_its_plain_form():
 def test_the_sparse_link_equals_a_plain_loop_in_value_and_gradient():
     torch.manual_seed(0)
     batch = StorySlots(Lexicon(), Settings(), [])(stories(2).questions).batch(np.arange(2))
-    role = torch.rand(len(batch.token), 3, requires_grad=True)
+    role = torch.rand(len(batch.told.token), 3, requires_grad=True)
     inherit = torch.rand(len(batch.slot), 3) * (torch.arange(len(batch.slot)) % 8 > 0)[:, None]
     state = torch.randn(len(batch.symbol_owner), 5, requires_grad=True)
     values = torch.randn(len(batch.slot), 3, 5)
     rows = [torch.zeros(3, 5)]
     for slot, share in enumerate(inherit[..., None]):
-        own = role[batch.holder == slot].T @ state[batch.symbol[batch.holder == slot]]
+        own = role[batch.told.holder == slot].T @ state[batch.told.symbol[batch.told.holder == slot]]
         rows.append((1 - share) * own + share * rows[-1])
     plain = (torch.stack(rows[1:]) * values).sum()
     expected = torch.autograd.grad(plain, (role, state))
-    read = (Mentions(batch, role, inherit).read(state) * values).sum()
-    written = (Mentions(batch, role, inherit).write(values) * state).sum()
+    read = (Roles(batch, role, inherit).read(state) * values).sum()
+    written = (Roles(batch, role, inherit).write(values) * state).sum()
     for found in read, written:
         torch.testing.assert_close(found, plain, atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(torch.autograd.grad(found, (role, state)), expected, atol=1e-4, rtol=1e-4)

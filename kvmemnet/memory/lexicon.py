@@ -124,7 +124,7 @@ def _lemmas(answers: set[str], vocabulary: Sequence[str]) -> dict[str, str]:
         for word in by_start[noun[:3]]:
             stem = len(commonprefix([noun, word]))
             lemma_first = word not in answers or (len(noun), noun) < (len(word), word)
-            if lemma_first and stem >= max(3, len(noun) - 2, len(word) - 4) and word != noun:
+            if lemma_first and stem >= max(3, len(noun) - 3, len(word) - 4) and word != noun:
                 pairs[noun[stem:], word[stem:]].append((word, noun))
     least = max(FEW, len(answers.intersection(vocabulary)) // 400)
     lemmas = {word: noun for found in sorted(pairs.values(), key=len) if len(found) >= least for word, noun in found}

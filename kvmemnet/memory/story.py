@@ -1,7 +1,7 @@
 """Stories as slots. A slot is a sentence: its key is the wording, and its values are the symbols it mentions.
 
 B questions, N slots, U distinct wordings, K their tokens, M mentions (the tokens of every slot),
-Y symbols (the distinct words of each question's story), T members of an answer.
+Y symbols (the distinct words and word pairs of each question's story), T members of an answer.
 """
 
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+from torch import Tensor, as_tensor
 
 from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon, in_story
 from kvmemnet.memory.ragged import Numbering, Ragged
@@ -36,20 +35,24 @@ class Targets(NamedTuple):
     supporting: Tensor  # N
 
 
+class Mentions(NamedTuple):
+    token: Tensor  # M -> K; where pairs are among them, 2k for token k and 2k + 1 for the pair that it begins
+    symbol: Tensor  # M -> Y
+    holder: Tensor  # M -> N
+
+
 class StoryBatch(NamedTuple):
     questions: list[Question]
     sentences: Sentences
     question: Tensor  # B -> U
-    asked_token: Tensor  # the questions' tokens -> K
-    asked_symbol: Tensor  # the questions' tokens -> Y
     slot: Tensor  # N -> U
     owner: Tensor  # N -> B
     first_slot: Tensor  # B + 1 -> N
-    token: Tensor  # M -> K
-    symbol: Tensor  # M -> Y
-    holder: Tensor  # M -> N
+    asked: Mentions  # the words and pairs of the questions
+    told: Mentions  # the words and pairs of the slots
+    words: Mentions  # the words of the slots alone
     symbol_owner: Tensor  # Y -> B
-    prints: Tensor  # M + 1: running sum of the mentions' fingerprints; a difference identifies a phrase
+    prints: Tensor  # M + 1: running sum of the words' fingerprints; a difference identifies a phrase
     targets: Targets | None
 
 
@@ -63,10 +66,23 @@ def phrase_prints(phrases: Ragged) -> np.ndarray:
     return np.diff(np.append(0, fingerprints(phrases.values).cumsum())[phrases.starts])
 
 
+def distinct_wordings(tokens: Ragged, ending: np.ndarray, size: int) -> tuple[Sentences, np.ndarray, np.ndarray]:
+    """Sentences that differ only in their unknown words, once each, and where each sentence and token went."""
+    index = np.arange(len(ending))
+    place = index - tokens.starts[tokens.owners]
+    prints = phrase_prints(Ragged((place * size + tokens.values) * size + ending, tokens.starts))
+    _, example, wording = np.unique(prints, return_index=True, return_inverse=True)
+    kept = Ragged(index, tokens.starts).take(example)
+    sentences = Sentences(*map(as_tensor, (tokens.values[kept.values], ending[kept.values], kept.owners, kept.starts)))
+    return sentences, wording, kept.starts[wording[tokens.owners]] + place
+
+
 class StorySlots:
     def __init__(self, lexicon: Lexicon, settings: Settings, memory: Sequence[Fact]) -> None:
         self.lexicon, self.settings, self.memory = lexicon, settings, tuple(memory)
-        self.is_name = np.isin(lexicon.vocabulary, lexicon.names) & ~np.isin(lexicon.vocabulary, words(settings.meaningful))
+        self.is_name = np.isin(lexicon.vocabulary, lexicon.names) & ~np.isin(
+            lexicon.vocabulary, words(settings.meaningful)
+        )
         self.lemma = np.array([lexicon.ids[lexicon.lemmas.get(word, word)] for word in lexicon.vocabulary])
         self.ending = np.array([lexicon.ids[lexicon.ending(w)] if w in lexicon.lemmas else GAP for w in lexicon.ids])
 
@@ -102,53 +118,48 @@ class Stories:
         slots, count, size = self.slots, len(rows), len(self.slots.lemma)
         stories = self.stories.take(rows)
         owner = np.concatenate([stories.owners, np.arange(count)])  # the slots, then the questions
-        anonymous = (
-            (rng.random(count) < slots.settings.anonymous) & self.nameless[rows] if rng else np.zeros(count, bool)
-        )
+        anonymous = np.zeros(count, bool)
+        if rng:
+            anonymous = (rng.random(count) < slots.settings.anonymous) & self.nameless[rows]
         versions = np.concatenate([stories.values, self.asked[rows]]) * 2 + anonymous[owner]
         distinct, sentence = np.unique(versions, return_inverse=True)
 
         tokens = self.tokens.take(distinct // 2)
         known = np.where(tokens.values < size, tokens.values, UNKNOWN)
         word, ending = slots.lemma[known], slots.ending[known]
-        identity = np.where(known == UNKNOWN, tokens.values, word)
+        identity, real = np.where(known == UNKNOWN, tokens.values, word), known != GAP
+        # A name and its neighbour are a symbol too, which tells "red box" from "red ball" and "blue box".
+        name = slots.is_name[word] | (word == UNKNOWN)
+        paired = (name | np.roll(name, -1)) & real & np.roll(real, -1)
         if rng:
             dropped = rng.random(size) < slots.settings.word_dropout
             hidden = dropped[word] | slots.is_name[word] & (distinct % 2 == 1)[tokens.owners]
-            word = np.where(hidden & (word != GAP), UNKNOWN, word)
-        # Sentences that differ only in their unknown words are encoded once.
-        place = np.arange(len(word)) - tokens.starts[tokens.owners]
-        wordings = phrase_prints(Ragged((place * size + word) * size + ending, tokens.starts))
-        _, example, wording = np.unique(wordings, return_index=True, return_inverse=True)
-        encoded = Ragged(np.arange(len(word)), tokens.starts).take(example)
-        sentences = word[encoded.values], ending[encoded.values], encoded.owners, encoded.starts
+            word = np.where(hidden & real, UNKNOWN, word)
+        sentences, wording, encoded = distinct_wordings(Ragged(word, tokens.starts), ending, size)
 
-        mentions = Ragged(np.arange(len(word)), tokens.starts).take(sentence)
-        real = word[mentions.values] != GAP
-        token, holder = mentions.values[real], mentions.owners[real]
-        symbols, symbol = np.unique(owner[holder] * len(self.numbers) + identity[token], return_inverse=True)
-        n = len(stories.values)
-        m = np.searchsorted(holder, n)
-        prints = np.append(0, fingerprints(identity[token[:m]]).cumsum())
-        sentence = wording[sentence]
-        token = encoded.starts[sentence[holder]] + place[token]
-        arrays = (
-            sentence[n:],
-            token[m:],
-            symbol[m:],
-            sentence[:n],
-            owner[:n],
-            stories.starts,
-            token[:m],
-            symbol[:m],
-            holder[:m],
-            symbols // len(self.numbers),
-            prints,
-        )
-        questions = [self.questions[row] for row in rows]
-        targets = self._targets(questions, stories.starts) if rng else None
-        return StoryBatch._make(
-            [questions, Sentences(*map(torch.from_numpy, sentences)), *map(torch.from_numpy, arrays), targets]
+        # Entry 2k stands for token k, and entry 2k + 1 for the pair that it begins.
+        entries = np.flatnonzero(np.stack([real, paired], 1))
+        mentions = Ragged(entries, np.searchsorted(entries, 2 * tokens.starts)).take(sentence)
+        entry, holder = mentions.values, mentions.owners
+        prints = fingerprints(identity)
+        names, code = np.unique(np.stack([prints, 3 * prints + np.roll(prints, -1)], 1), return_inverse=True)
+        symbols, symbol = np.unique(owner[holder] * len(names) + code.flatten()[entry], return_inverse=True)
+        n, questions = len(stories.values), [self.questions[row] for row in rows]
+        token, told = encoded[entry // 2], holder < n
+        alone = told & (entry % 2 == 0)
+        return StoryBatch(
+            questions=questions,
+            sentences=sentences,
+            question=as_tensor(wording[sentence[n:]]),
+            slot=as_tensor(wording[sentence[:n]]),
+            owner=as_tensor(owner[:n]),
+            first_slot=as_tensor(stories.starts),
+            asked=Mentions(*(as_tensor(x[~told]) for x in (2 * token + entry % 2, symbol, holder))),
+            told=Mentions(*(as_tensor(x[told]) for x in (2 * token + entry % 2, symbol, holder))),
+            words=Mentions(*(as_tensor(x[alone]) for x in (token, symbol, holder))),
+            symbol_owner=as_tensor(symbols // len(names)),
+            prints=as_tensor(np.append(0, prints[entry[alone] // 2].cumsum())),
+            targets=self._targets(questions, stories.starts) if rng else None,
         )
 
     def _targets(self, questions: list[Question], starts: np.ndarray) -> Targets:
@@ -160,6 +171,6 @@ class Stories:
             if self.slots.settings.supporting:
                 supporting[starts[row] + len(self.slots.memory) :][list(question.supporting)] = True
         steps = [len(q.answers or ()) and 1 if q.match == "any" else len(q.answers or ()) for q in questions]
-        ordered = torch.tensor([q.match == "sequence" for q in questions])
-        prints, length = torch.from_numpy(members).unbind(2)
-        return Targets(prints, length, ordered, torch.tensor(steps), torch.from_numpy(supporting))
+        ordered = as_tensor([q.match == "sequence" for q in questions])
+        prints, length = as_tensor(members).unbind(2)
+        return Targets(prints, length, ordered, as_tensor(steps), as_tensor(supporting))

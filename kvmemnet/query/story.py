@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story import StoryBatch
 from kvmemnet.query.encoder import Encoder
-from kvmemnet.query.mentions import Mentions
+from kvmemnet.query.roles import Roles
 from kvmemnet.query.segments import softmax, sums_around, total
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
 SHUT = -4.0  # when answering, gates below this logit are shut: in a long story they would add up
-NOISE = 1.0  # on the gates in training, so that they learn to be wholly open or shut
+NOISE = 0.5  # on the gates in training, so that they learn to be wholly open or shut
 LEAN_COST = 0.02  # for taking a role from the sentence before, which only pronouns need
 OPEN_COST = 1e-3  # for each open gate, so that a hop reads only what it needs
 
@@ -53,12 +53,12 @@ class Hop(nn.Module):
         self.gate.bias.data.fill_(-2.0)
 
     def forward(
-        self, batch: StoryBatch, mentions: Mentions, keys: Tensor, query: Tensor, state: Tensor, trail: Tensor
+        self, batch: StoryBatch, roles: Roles, keys: Tensor, query: Tensor, state: Tensor, trail: Tensor
     ) -> tuple[Tensor, ...]:
         owner, n = batch.owner, len(batch.owner)
         story = batch.first_slot[owner], batch.first_slot[owner + 1]
         # Address: a slot sees its key, the state of its symbols, and where the last hop read.
-        x = self.match(mentions.read(state).flatten(1)) + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
+        x = self.match(roles.read(state).flatten(1)) + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
         x = torch.addcmul(self.shift(query).index_select(0, owner), x, (1 + self.scale(query)).index_select(0, owner))
         x = x.relu()
         x = x + self.hidden(x).relu()  # N, D
@@ -70,8 +70,8 @@ class Hop(nn.Module):
         weight = gate[:, :H] * F.pad(torch.cat([after[:, :2], before[:, 2:]], 1), (0, 1)).exp()  # N, H
         # Read: values go to the slot's symbols, and to the query.
         spread = weight.repeat_interleave(C // H, 1)  # N, C
-        change = mentions.write(self.to_symbols(x).view(n, R, C) * spread[:, None])  # Y, C
-        latest, latest_weight = mentions.latest(gate[:, H:], self.to_latest(x))
+        change = roles.write(self.to_symbols(x).view(n, R, C) * spread[:, None])  # Y, C
+        latest, latest_weight = roles.latest(gate[:, H:], self.to_latest(x))
         state = state + change + self.symbol_update(torch.cat([state, change, latest], 1))
         read = total((self.to_query(x).view(n, H, C) * weight[..., None]).flatten(1), owner, len(query))
         census = total(self.census(state).relu().tanh(), batch.symbol_owner, len(query))
@@ -86,23 +86,24 @@ class StoryHops(nn.Module):
         super().__init__()
         width = settings.width
         self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
-        self.role, self.inherit, self.first_state = nn.Linear(width, R), nn.Linear(width, R), nn.Linear(width, C)
+        self.role, self.first_state = nn.Linear(width, 2 * R), nn.Linear(width, 2 * C)  # for a word, then its pair
+        self.inherit = nn.Linear(width, R)
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
         self.inherit.bias.data.fill_(-2.0)
 
     def forward(self, batch: StoryBatch) -> Reading:
         tokens, keys = self.encoder(batch.sentences)
         n = len(batch.slot)
-        role = softmax(2 * self.role(tokens).index_select(0, batch.token), batch.holder, n)
+        role = softmax(2 * self.role(tokens).view(-1, R).index_select(0, batch.told.token), batch.told.holder, n)
         follows = torch.arange(n) != batch.first_slot[batch.owner]
         inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot) * follows[:, None]
-        mentions = Mentions(batch, role, inherit)
-        asked = 2 * self.first_state(tokens).index_select(0, batch.asked_token)
-        state = total(asked, batch.asked_symbol, len(batch.symbol_owner))
+        roles = Roles(batch, role, inherit)
+        asked = 2 * self.first_state(tokens).view(-1, C).index_select(0, batch.asked.token)
+        state = total(asked, batch.asked.symbol, len(batch.symbol_owner))
         query, trail = keys.index_select(0, batch.question), torch.zeros(n, 3 * H)
         weights, opened = [], torch.zeros(n)
         for hop in self.hops:
-            query, state, trail, weight, gates = hop(batch, mentions, keys, query, state, trail)
+            query, state, trail, weight, gates = hop(batch, roles, keys, query, state, trail)
             weights.append(weight)
             opened = opened + gates
         cost = OPEN_COST * total(opened, batch.owner, len(query)).log1p()

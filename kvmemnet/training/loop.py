@@ -80,8 +80,7 @@ class Run:
         settings, error = self.model.settings, self.state["error"].numpy()
         rng = np.random.default_rng([settings.seed, step])  # so a resumed run draws what it would have drawn
         torch.manual_seed(int(rng.integers(2**63)))
-        # Files count alike, but one of a handful of questions is not repeated without end.
-        chance = (error + EASY) * np.minimum(self.sizes, np.median(self.sizes))
+        chance = (error + EASY) * np.sqrt(self.sizes)  # a small file is neither drowned nor learned by heart
         files = rng.choice(len(error), settings.batch, p=chance / chance.sum())
         rows = self.sizes.cumsum()[files] - 1 - rng.integers(self.sizes[files])
         self.model.train().zero_grad()

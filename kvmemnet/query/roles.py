@@ -32,23 +32,23 @@ class Product(torch.autograd.Function):
     """A sparse product whose gradient uses a ready transpose; embedding_bag's own would sort at every hop."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, share: Tensor, mentions: "Mentions", to_slots: bool) -> Tensor:
-        ctx.x, ctx.mentions, ctx.to_slots = x.detach(), mentions, to_slots
-        return (mentions.by_role if to_slots else mentions.by_symbol).times(ctx.x)
+    def forward(ctx: Any, x: Tensor, share: Tensor, link: "Roles", to_slots: bool) -> Tensor:
+        ctx.x, ctx.link, ctx.to_slots = x.detach(), link, to_slots
+        return (link.by_role if to_slots else link.by_symbol).times(ctx.x)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
-        mentions, gradient = ctx.mentions, gradient.contiguous()
+        link, gradient = ctx.link, gradient.contiguous()
         symbols, roles = (ctx.x, gradient) if ctx.to_slots else (gradient, ctx.x)
-        shares = torch.sparse.sampled_addmm(mentions.layout, roles, symbols.T, beta=0).values()
-        return (mentions.by_symbol if ctx.to_slots else mentions.by_role).times(gradient), shares, None, None
+        shares = torch.sparse.sampled_addmm(link.layout, roles, symbols.T, beta=0).values()
+        return (link.by_symbol if ctx.to_slots else link.by_role).times(gradient), shares, None, None
 
 
-class Mentions:
+class Roles:
     def __init__(self, batch: StoryBatch, role: Tensor, inherit: Tensor) -> None:
         """role (M, R) is each word's share in each role; inherit (N, R) how far a role is the last sentence's."""
         (count, roles), self.slots, self.symbols = role.shape, len(batch.slot), len(batch.symbol_owner)
-        holder, symbol = batch.holder, batch.symbol
+        holder, symbol = batch.told.holder, batch.told.symbol
         lengths = torch.bincount(holder, minlength=self.slots)
         first = (lengths.cumsum(0) - lengths)[holder]
         entry = (first * (roles - 1) + torch.arange(count))[:, None] + lengths[holder, None] * torch.arange(roles)
