@@ -46,7 +46,7 @@ def graph_design(kind: Kind) -> Design:
         GraphHops,
         EntitySet,
         lambda questions: min(2000, max(400, round(20 * questions**0.5))),
-        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1},
+        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1, "min_confidence": 0.1},
     )
 
 
@@ -56,7 +56,7 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
         StorySlots,
         StoryHops,
         Pointer,
-        lambda questions: max(500, round(22 * questions**0.5)),
+        lambda questions: max(500, round(24 * questions**0.5)),
         {"decay": 0.4, "word_dropout": 0.01},
     ),
     ("symbolic", "triples"): graph_design("triples"),

@@ -47,18 +47,18 @@ class Pointer(nn.Module):
         self, batch: StoryBatch, reading: Reading, steps: Tensor, said: Tensor, said_labels: Tensor
     ) -> tuple[Tensor, Tensor]:
         """One distribution a step over where a phrase begins (M, T) and the labels (B, T, L)."""
-        owner, count = batch.owner[batch.words.holder], len(reading.query)
+        owner, count = batch.owner[batch.told.holder], len(reading.query)
         query = reading.query[:, None] + self.step(
             reading.query[:, None] + self.step_embedding(steps.clamp(max=self.lexicon.longest))
         )
         wanted = self.pointer_query(query).index_select(0, batch.symbol_owner)
-        fit = (wanted * self.pointer_key(reading.state)[:, None]).sum(2).index_select(0, batch.words.symbol)  # M, T
+        fit = (wanted * self.pointer_key(reading.state)[:, None]).sum(2).index_select(0, batch.told.symbol)  # M, T
         # "red box" and "red ball" begin alike, so the second word has a say too.
-        fit = fit.lerp(fit.roll(-1, 0), self.goes_on(batch, reading).detach().sigmoid()[batch.words.token, None] / 2)
+        fit = fit.lerp(fit.roll(-1, 0), self.goes_on(batch, reading).detach().sigmoid()[batch.told.token, None] / 2)
         # Only a slot that was read can give the answer.
         read = (reading.weights.sum(1).clamp(max=1) + (1e-3 if self.training else 1e-12)).log()
-        prior = self.bounds(reading.tokens)[:, 0].index_select(0, batch.words.token) + read.index_select(
-            0, batch.words.holder
+        prior = self.bounds(reading.tokens)[:, 0].index_select(0, batch.told.token) + read.index_select(
+            0, batch.told.holder
         )
         repeat = 4 * self.repeat(query)  # B, T, 1
         phrases = fit + prior[:, None] + said * repeat[..., 0].index_select(0, owner)
@@ -72,7 +72,7 @@ class Pointer(nn.Module):
         """Minus the log chance of each answer, summed over every place and label that would spell it: B."""
         assert batch.targets
         prints, length, ordered, members, supporting = batch.targets
-        owner, (count, size), running = batch.owner[batch.words.holder], prints.shape, batch.prints
+        owner, (count, size), running = batch.owner[batch.told.holder], prints.shape, batch.prints
         first, steps = torch.arange(len(owner))[:, None], torch.arange(size)
         end = (first + length[owner]).clamp(max=len(running) - 1)
         found = (running[end] - running[first] == prints[owner]) & (length[owner] > 0)  # M, T
@@ -82,7 +82,7 @@ class Pointer(nn.Module):
 
         mention, member = found.nonzero(as_tuple=True)
         logit = self.goes_on(batch, reading)
-        start = batch.words.token[mention]
+        start = batch.told.token[mention]
         last = (start + length[owner[mention], member] - 1).clamp(max=len(logit) - 1)
         inside = F.pad(F.logsigmoid(logit).double().cumsum(0), (1, 0))
         extent = (inside[last] - inside[start]).float().exp() * (-logit[last]).sigmoid()
@@ -96,14 +96,14 @@ class Pointer(nn.Module):
         return loss + reading.cost + total(missed, batch.owner, count)
 
     def forward(self, batch: StoryBatch, reading: Reading) -> list[Guess]:
-        owner, count, running = batch.owner[batch.words.holder], len(batch.questions), batch.prints
+        owner, count, running = batch.owner[batch.told.holder], len(batch.questions), batch.prints
         stops = (self.goes_on(batch, reading) < 0).nonzero()[:, 0]
-        last = stops[torch.searchsorted(stops, batch.words.token)]
+        last = stops[torch.searchsorted(stops, batch.told.token)]
         prints = (
-            running[torch.arange(len(last)) + last - batch.words.token + 1] - running[:-1]
+            running[torch.arange(len(last)) + last - batch.told.token + 1] - running[:-1]
         )  # M: the phrase that begins at each mention
         inside = F.pad(F.logsigmoid(self.goes_on(batch, reading).abs()).double().cumsum(0), (1, 0))
-        extent = (inside[last + 1] - inside[batch.words.token]).float().exp()
+        extent = (inside[last + 1] - inside[batch.told.token]).float().exp()
         said, said_labels = torch.zeros(len(owner), dtype=torch.bool), torch.zeros(count, len(self.label_prints))
         going, answers = torch.ones(count, dtype=torch.bool), [list[str]() for _ in range(count)]
         history = []
@@ -142,10 +142,10 @@ class Pointer(nn.Module):
         return [Guess(answers[row], sure[row], partial(trace, batch, reading, row)) for row in range(count)]
 
     def spelt(self, batch: StoryBatch, mentions: Tensor, last: Tensor) -> list[str]:
-        slot = batch.words.holder[mentions]
+        slot = batch.told.holder[mentions]
         row, start = batch.owner[slot], batch.sentences.starts[batch.slot[slot]]
         places = torch.stack(
-            [row, slot - batch.first_slot[row], batch.words.token[mentions] - start, last[mentions] - start]
+            [row, slot - batch.first_slot[row], batch.told.token[mentions] - start, last[mentions] - start]
         )
         texts = [spelling((batch.questions[q].context or ())[s].text, i, j) for q, s, i, j in places.T.tolist()]
         return [self.lexicon.spellings.get(fold(text), text) for text in texts] if self.lexicon.spellings else texts

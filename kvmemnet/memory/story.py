@@ -1,7 +1,7 @@
 """Stories as slots. A slot is a sentence: its key is the wording, and its values are the symbols it mentions.
 
 B questions, N slots, U distinct wordings, K their tokens, M mentions (the tokens of every slot),
-Y symbols (the distinct words and word pairs of each question's story), T members of an answer.
+Y symbols (the distinct words of each question's story), T members of an answer.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Targets(NamedTuple):
 
 
 class Mentions(NamedTuple):
-    token: Tensor  # M -> K; where pairs are among them, 2k for token k and 2k + 1 for the pair that it begins
+    token: Tensor  # M -> K
     symbol: Tensor  # M -> Y
     holder: Tensor  # M -> N
 
@@ -48,9 +48,8 @@ class StoryBatch(NamedTuple):
     slot: Tensor  # N -> U
     owner: Tensor  # N -> B
     first_slot: Tensor  # B + 1 -> N
-    asked: Mentions  # the words and pairs of the questions
-    told: Mentions  # the words and pairs of the slots
-    words: Mentions  # the words of the slots alone
+    asked: Mentions  # the words of the questions
+    told: Mentions  # the words of the slots
     symbol_owner: Tensor  # Y -> B
     prints: Tensor  # M + 1: running sum of the words' fingerprints; a difference identifies a phrase
     targets: Targets | None
@@ -128,25 +127,18 @@ class Stories:
         known = np.where(tokens.values < size, tokens.values, UNKNOWN)
         word, ending = slots.lemma[known], slots.ending[known]
         identity, real = np.where(known == UNKNOWN, tokens.values, word), known != GAP
-        # A name and its neighbour are a symbol too, which tells "red box" from "red ball" and "blue box".
-        name = slots.is_name[word] | (word == UNKNOWN)
-        paired = (name | np.roll(name, -1)) & real & np.roll(real, -1)
         if rng:
             dropped = rng.random(size) < slots.settings.word_dropout
             hidden = dropped[word] | slots.is_name[word] & (distinct % 2 == 1)[tokens.owners]
             word = np.where(hidden & real, UNKNOWN, word)
         sentences, wording, encoded = distinct_wordings(Ragged(word, tokens.starts), ending, size)
 
-        # Entry 2k stands for token k, and entry 2k + 1 for the pair that it begins.
-        entries = np.flatnonzero(np.stack([real, paired], 1))
-        mentions = Ragged(entries, np.searchsorted(entries, 2 * tokens.starts)).take(sentence)
-        entry, holder = mentions.values, mentions.owners
-        prints = fingerprints(identity)
-        names, code = np.unique(np.stack([prints, 3 * prints + np.roll(prints, -1)], 1), return_inverse=True)
-        symbols, symbol = np.unique(owner[holder] * len(names) + code.flatten()[entry], return_inverse=True)
+        entries = np.flatnonzero(real)
+        mentions = Ragged(entries, np.searchsorted(entries, tokens.starts)).take(sentence)
+        token, holder = mentions.values, mentions.owners
+        symbols, symbol = np.unique(owner[holder] * len(self.numbers) + identity[token], return_inverse=True)
         n, questions = len(stories.values), [self.questions[row] for row in rows]
-        token, told = encoded[entry // 2], holder < n
-        alone = told & (entry % 2 == 0)
+        told = holder < n
         return StoryBatch(
             questions=questions,
             sentences=sentences,
@@ -154,11 +146,10 @@ class Stories:
             slot=as_tensor(wording[sentence[:n]]),
             owner=as_tensor(owner[:n]),
             first_slot=as_tensor(stories.starts),
-            asked=Mentions(*(as_tensor(x[~told]) for x in (2 * token + entry % 2, symbol, holder))),
-            told=Mentions(*(as_tensor(x[told]) for x in (2 * token + entry % 2, symbol, holder))),
-            words=Mentions(*(as_tensor(x[alone]) for x in (token, symbol, holder))),
-            symbol_owner=as_tensor(symbols // len(names)),
-            prints=as_tensor(np.append(0, prints[entry[alone] // 2].cumsum())),
+            asked=Mentions(*(as_tensor(x[~told]) for x in (encoded[token], symbol, holder))),
+            told=Mentions(*(as_tensor(x[told]) for x in (encoded[token], symbol, holder))),
+            symbol_owner=as_tensor(symbols // len(self.numbers)),
+            prints=as_tensor(np.append(0, fingerprints(identity)[token[told]].cumsum())),
             targets=self._targets(questions, stories.starts) if rng else None,
         )
 

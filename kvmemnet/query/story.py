@@ -86,19 +86,18 @@ class StoryHops(nn.Module):
         super().__init__()
         width = settings.width
         self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
-        self.role, self.first_state = nn.Linear(width, 2 * R), nn.Linear(width, 2 * C)  # for a word, then its pair
-        self.inherit = nn.Linear(width, R)
+        self.role, self.inherit, self.first_state = nn.Linear(width, R), nn.Linear(width, R), nn.Linear(width, C)
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
         self.inherit.bias.data.fill_(-2.0)
 
     def forward(self, batch: StoryBatch) -> Reading:
         tokens, keys = self.encoder(batch.sentences)
         n = len(batch.slot)
-        role = softmax(2 * self.role(tokens).view(-1, R).index_select(0, batch.told.token), batch.told.holder, n)
+        role = softmax(2 * self.role(tokens).index_select(0, batch.told.token), batch.told.holder, n)
         follows = torch.arange(n) != batch.first_slot[batch.owner]
         inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot) * follows[:, None]
         roles = Roles(batch, role, inherit)
-        asked = 2 * self.first_state(tokens).view(-1, C).index_select(0, batch.asked.token)
+        asked = 2 * self.first_state(tokens).index_select(0, batch.asked.token)
         state = total(asked, batch.asked.symbol, len(batch.symbol_owner))
         query, trail = keys.index_select(0, batch.question), torch.zeros(n, 3 * H)
         weights, opened = [], torch.zeros(n)
