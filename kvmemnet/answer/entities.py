@@ -20,7 +20,7 @@ from kvmemnet.settings import Settings
 CHANCE = 1e-4  # the weight of an answer that no path reaches
 SHUT = 0.03  # the cost of open gates, which keeps shut those that the answers say nothing about
 MEMBER = log(0.4)  # an answer weighs at least this share of the heaviest
-SUPPORT = 0.2  # how much further paths count in the ranking
+SUPPORT = 1.0  # how much further paths count in the ranking
 
 
 class EntitySet(nn.Module):

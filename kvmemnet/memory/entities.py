@@ -100,10 +100,10 @@ def read_documents(
         found = [(start, end, "") for start, end in _runs(sentence, habits)]
         found += [(start, end, "") for start, end, _ in known.spans(sentence.words)]
         found += [(at, at + 1, "") for at, word in enumerate(sentence.words) if word.isdigit()]
-        for start, end, title in titles.spans(sentence.words):
-            name, spelt = titles.names[title], sentence.spelling(start, end)
+        for start, end, number in titles.spans(sentence.words):
+            name, spelt = titles.names[number], sentence.spelling(start, end)
             # Ordinary words are titles too, so a title must be written as one.
-            if spelt in name and (start or end > 1 or title == own) or title == own and end - start > 1:
+            if spelt in name and (start or end > 1 or number == own) or number == own and end - start > 1:
                 found.append((start, end, name))
         free = [True] * len(sentence.words)
         for start, end, name in sorted(found, key=lambda span: (span[0] - span[1], not span[2])):

@@ -84,6 +84,7 @@ class Graph:
         self.pattern, self.reverse = np.divmod(codes % ways, 2)
         self._keys = Ragged.inverted(codes // ways, self.size)
         self._slots = Ragged.inverted(self.key, len(codes))
+        self.degree = self._keys.sizes
         self._pairs = self.key * self.size + self.value
 
     def keys(self, entities: np.ndarray, rng: np.random.Generator | None = None) -> Ragged:

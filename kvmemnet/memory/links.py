@@ -1,19 +1,22 @@
 """Triples and documents as links: a subject, a pattern of words and a value."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import groupby
+from typing import NamedTuple
 
 import regex
 
 from kvmemnet.errors import InputError
-from kvmemnet.memory.entities import Entities, Mention, Sentence, read_documents
+from kvmemnet.memory.entities import Entities, Sentence, read_documents
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact
 
 Pattern = tuple[str, ...]  # what a word means depends on its place; "" fills an empty one
 Link = tuple[str, Pattern, str, int]  # subject, pattern, value, and the fact's position
 
-LEFT, RIGHT, MARKS = 9, 3, 4  # a mention's pattern: the words on each side, and four marks that describe it
+LEFT, RIGHT, MARKS = 9, 3, 5  # a mention's pattern: the words on each side, and marks that describe it
 PLACES = LEFT + RIGHT + MARKS
 NAME, SUBJECT = "<name>", "<subject>"
 
@@ -31,70 +34,83 @@ def triple_links(facts: Sequence[Fact]) -> Iterator[Link]:
         yield parts[0], relation_words(parts[1]), parts[2], number
 
 
+class Named(NamedTuple):
+    entity: int
+    kind: str  # the word itself if it is a known one, such as "French"; otherwise what sort of name it is
+    listed: int  # place in a list of names
+    start: int  # among the tokens of the sentence
+    end: int
+
+
 def document_links(facts: Sequence[Fact], phrases: Sequence[str], known: Collection[str] | None) -> Iterator[Link]:
     """Links each mention to its document's title, and to the name that opens its sentence.
 
-    A name of one word stays itself if it is `known`, as "French" would be. None keeps all of them.
+    `known` is the vocabulary. While that is being counted it is None, and every word is kept.
     """
-    entities, inner = Entities(), Entities(phrases)
-    titles = {entities.add(fact.title) for fact in facts if fact.title}
-    subject, document, order = -1, None, 0
-    surnames: dict[str, int] = {}
-    for number, sentence in enumerate(read_documents(facts, entities, phrases, known or ())):
-        fact = facts[number]
-        first = next((m for m in sentence.mentions[:1] if not m.start and not sentence.text[0].islower()), None)
-        order += 1
-        if fact.title and (fact.source, fact.title) != document:
-            subject, order, surnames = entities.add(fact.title), 0, {}
-        elif not fact.title and (fact.source, None) != document:
-            subject, order, surnames = -1, 0, {}
-        document = fact.source, fact.title or None
-        opener = (
-            -1 if first is None else surnames.get(sentence.words[0], first.entity) if first.end == 1 else first.entity
-        )
-        if opener >= 0 and not fact.title and opener != subject:
-            subject, order = opener, 0  # untitled text is about the last name that opened a sentence
+    reader = _Reader(facts, phrases, known)
+    names = reader.entities.names
+    seen = Counter(mention.entity for sentence in reader.sentences for mention in sentence.mentions)
+    for (_, title), document in groupby(range(len(facts)), lambda n: (facts[n].source, facts[n].title)):
+        subject, surnames = reader.entities.add(title) if title else -1, dict[str, int]()
+        for _, paragraph in groupby(document, lambda n: facts[n].line if facts[n].title else n):
+            for order, number in enumerate(paragraph):
+                sentence = reader.sentences[number]
+                if not title and sentence.mentions and not sentence.mentions[0].start:
+                    subject = sentence.mentions[0].entity  # untitled text is about the last name to open a sentence
+                said, found = reader.tokens(sentence, subject, surnames)
+                opener = found[0].entity if found and not found[0].start else -1
+                for value, kind, listed, start, end in found:
+                    around = *_shortened(said[:start][::-1], LEFT)[::-1], *_shortened(said[end:], RIGHT)
+                    place = f"<sentence{min(order, 4)}>", f"<listed{min(listed, 6)}>"
+                    fame = f"<seen{min(seen[value].bit_length(), 7)}>"
+                    for key, mark in {opener: "<opener>", subject: SUBJECT}.items():
+                        if key not in (-1, value):
+                            yield names[key], (*around, kind, mark, *place, fame), names[value], number
 
+
+class _Reader:
+    def __init__(self, facts: Sequence[Fact], phrases: Sequence[str], known: Collection[str] | None) -> None:
+        self.entities, self.phrases, self.known = Entities(), Entities(phrases), known
+        self.titles = {self.entities.add(fact.title) for fact in facts if fact.title}
+        self.sentences = read_documents(facts, self.entities, phrases, known or ())
+
+    def tokens(self, sentence: Sentence, subject: int, surnames: dict[str, int]) -> tuple[list[str], list[Named]]:
+        """The words with each name made one token, and what they mention. `surnames` follows the document."""
         said: list[str] = []
-        found = []  # value, its kind, its place in a list, and its tokens
+        found: list[Named] = []
         done = listed = 0
-        for mention in sentence.mentions:
-            start, end, value = mention
+        for start, end, entity in sentence.mentions:
             said += sentence.words[done:start]
             listed, done = listed + 1 if start - done <= 1 else 0, end
-            token = _token(sentence, mention, known)
-            if value == subject:
+            name, at = sentence.words[start:end], len(said)
+            common = self.known is None or all(word in self.known for word in name)
+            if entity == subject:
                 said.append(SUBJECT)
             elif sentence.text[sentence.places[start][0]].islower():
-                # "romantic comedy" mentions "comedy" too, and its words may be cues for what follows.
-                phrase = sentence.words[start:end]
-                for i, j, name in inner.spans(phrase):
-                    kind = phrase[i] if j - i == 1 else "<phrase>"
-                    found.append((entities.add(inner.names[name]), kind, listed, len(said) + i, len(said) + j))
-                said += phrase
+                found += self._inside(name, listed, at)
+                said += name  # its words may be cues for what follows
             else:
-                kind = "<title>" if value in titles else f"<name{min(end - start, 4)}>"
-                if end - start > 1:
-                    surnames[sentence.words[end - 1]] = value
-                elif token == NAME and sentence.words[start] in surnames:
-                    value, kind = surnames[sentence.words[start]], "<again>"
-                found.append((value, kind if token == NAME else token, listed, len(said), len(said) + 1))
+                token, kind = NAME, "<title>" if entity in self.titles else f"<name{min(len(name), 4)}>"
+                if len(name) > 1:
+                    surnames[name[-1]] = entity
+                    if common and entity not in self.titles:
+                        inside = self._inside(name, listed, at)
+                        found += [n._replace(start=at, end=at + 1) for n in inside if n.entity != entity]
+                elif name[0].isdigit():
+                    token = kind = f"<digits{min(len(name[0]), 5)}>"
+                elif name[0] in surnames and self.phrases.number(name[0]) < 0:
+                    entity, kind = surnames[name[0]], "<again>"
+                elif common:
+                    token = kind = name[0]
+                found.append(Named(entity, kind, listed, at, at + 1))
                 said.append(token)
-        said += sentence.words[done:]
+        return said + sentence.words[done:], found
 
-        for value, kind, listed, start, end in found:
-            left, right = _shortened(said[:start][::-1], LEFT), _shortened(said[end:], RIGHT)
-            for key, mark in {opener: "<opener>", subject: SUBJECT}.items():
-                if key not in (-1, value):
-                    marks = kind, mark, f"<sentence{min(order, 4)}>", f"<listed{min(listed, 6)}>"
-                    yield entities.names[key], (*left[::-1], *right, *marks), entities.names[value], number
-
-
-def _token(sentence: Sentence, mention: Mention, known: Collection[str] | None) -> str:
-    word = sentence.words[mention.start]
-    if mention.end - mention.start > 1:
-        return NAME
-    return f"<digits{min(len(word), 5)}>" if word.isdigit() else word if known is None or word in known else NAME
+    def _inside(self, name: list[str], listed: int, at: int) -> Iterator[Named]:
+        """The known phrases within one: "romantic comedy" mentions "comedy" too."""
+        for start, end, phrase in self.phrases.spans(name):
+            kind = name[start] if end - start == 1 else "<phrase>"
+            yield Named(self.entities.add(self.phrases.names[phrase]), kind, listed, at + start, at + end)
 
 
 def _shortened(said: Sequence[str], size: int) -> list[str]:

@@ -18,12 +18,13 @@ from kvmemnet.memory.graph import Graph, Names
 from kvmemnet.memory.lexicon import FEW, GAP, UNKNOWN, Lexicon
 from kvmemnet.memory.links import document_links, triple_links
 from kvmemnet.memory.ragged import Numbering
+from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Kind, Question
 from kvmemnet.settings import Settings
 
 TOPIC = "<topic>"
 STEMS = 3, 5  # a word is also known by this many of its first letters
-TRAITS = 3  # of a mention: is it inside a longer one, how new are its words, how many are they
+TRAITS = 3  # of a mention: whether it is inside a longer one, whether it has an unknown word, and its length
 SOUGHT = 8  # answers of a question that a training step makes sure to look for
 MOST_CANDIDATES = 6  # of a question in a training step
 
@@ -103,6 +104,7 @@ class Topics:
             marked = bool(BRACKETS.search(question.text))
             spans = list(names.spans(said)) if marked and random else mentions
             decoys = [span for span in spans if span not in mentions]
+            mentions = mentions if marked else self._whole(question.text, said, mentions)
             if random:
                 # Brackets show which mentions are not the topic, which prepares for questions that have none.
                 decoys = random.sample(decoys, min(1, len(decoys)))
@@ -112,7 +114,7 @@ class Topics:
                 sought[owner, : len(right)] = random.sample(right, min(SOUGHT, len(right)))
             for mention in [*mentions, *decoys] or [Mention(0, 0, -1)]:
                 masked = [*said[: mention.start], TOPIC, *said[mention.end :]]
-                if random and random.random() < 0.5:
+                if random and random.random() < 0.75:
                     masked = self._reworded(masked, random)
                 decoy = mention not in mentions
                 topic = -1 if decoy else names.resolve(mention.entity, question.text)
@@ -120,37 +122,43 @@ class Topics:
                 candidates.append((wordings[tuple(map(self.ids, masked))], owner, topic, given, decoy))
                 # Now and then the longer name is hidden, as if memory lacked it.
                 traits.append(self._traits(said, mention, () if random and random.random() < 0.3 else spans))
-        words = np.zeros((len(wordings), max(map(len, wordings)), 1 + len(STEMS)), np.int64)
-        for padded, wording in zip(words, wordings):
+        ids = np.zeros((len(wordings), max(map(len, wordings)), 1 + len(STEMS)), np.int64)
+        for padded, wording in zip(ids, wordings):
             padded[: len(wording)] = wording
         table = np.array(candidates).T.copy()
         flags = torch.from_numpy(table[3:]).bool()
         return GraphBatch(
-            self.graph, len(rows), torch.from_numpy(words), torch.from_numpy(table[0]), table[1], table[2],
+            self.graph, len(rows), torch.from_numpy(ids), torch.from_numpy(table[0]), table[1], table[2],
             torch.tensor(traits), flags[0], flags[1], rng, sought, np.array(answers, np.int64),
         )  # fmt: skip
 
     def _answers(self, question: Question, names: Names) -> list[int]:
         return sorted({names.resolve(names.number(name), name) for name in question.answers or ()} - {-1})
 
+    def _whole(self, text: str, said: list[str], mentions: list[Mention]) -> list[Mention]:
+        """Drops a mention beside an unknown word with a capital: it is part of a name that memory lacks."""
+        capitals = words(" ".join(word for word in text.split()[1:] if word != word.lower()))
+        strange = {word for word in capitals if word not in self.lexicon.ids}
+        return [m for m in mentions if strange.isdisjoint(said[m.start - 1 : m.start] + said[m.end : m.end + 1])]
+
     def _traits(self, said: list[str], mention: Mention, others: Sequence[Mention]) -> list[float]:
         start, end, _ = mention
         inside = any(m.start <= start and end <= m.end and m.end - m.start > end - start for m in others)
-        return [float(inside), float(any(w not in self.lexicon.ids for w in said[start:end])), min(end - start, 4) / 2]
+        return [2 * inside, any(word not in self.lexicon.ids for word in said[start:end]), min(end - start, 4) / 2]
 
     def _reworded(self, said: list[str], random: Random) -> list[str]:
-        """Words lost, inflected, added and swapped, as they are when someone else asks the same thing."""
-        noisy = []
-        for place, word in enumerate(said):
-            if random.random() < self.noise and TOPIC not in said[max(0, place - 1) : place + 1]:
-                noisy.append(
-                    random.choice(["<unknown>", random.choice(self.lexicon.vocabulary[FEW:] or ["<unknown>"])])
-                )
-            if word == TOPIC or random.random() > 2 * self.noise:
+        """Words added, lost, inflected and moved, as when someone else asks. Short words change the most."""
+        noise, noisy = 2 * self.noise * random.random(), []
+        for word in said:
+            if random.random() < 2 * noise:
+                noisy.append(random.choice(["<unknown>", random.choice(self.lexicon.vocabulary)]))
+            short = len(word) < STEMS[-1]
+            if word == TOPIC or random.random() > noise * (3 if short else 1):
                 noisy.append(word)
             else:
-                noisy += random.choice([[], ["<unknown>"], [word[: STEMS[0]] + "~"], [word + "~"]])
-        if len(noisy) > 1 and random.random() < 2 * self.noise:
-            at = random.randrange(len(noisy) - 1)
-            noisy[at : at + 2] = noisy[at + 1], noisy[at]
-        return noisy
+                noisy += random.choice(
+                    [[], ["<unknown>"]] if short else [["<unknown>"], [word[:3] + "~"], [word + "~"]]
+                )
+        spread = 12 * noise * (random.random() < 0.5)
+        places = sorted(range(len(noisy)), key=lambda place: place + random.gauss(0, spread))
+        return [noisy[place] for place in places if noisy[place] != self.lexicon.vocabulary[GAP]]

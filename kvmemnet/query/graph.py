@@ -5,7 +5,7 @@ A active entities. Weights are logarithms. No parameter belongs to an entity.
 """
 
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,13 +15,16 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
 from kvmemnet.memory.links import PLACES
+from kvmemnet.memory.ragged import Ragged
 from kvmemnet.memory.topics import TRAITS, GraphBatch
-from kvmemnet.query.segments import best, total
+from kvmemnet.query.segments import best, largest, total
 from kvmemnet.settings import Settings
 
 FAINT = log(0.003)  # when answering, a path lighter than this is dropped
+OUTWEIGHED = log(0.05)  # as is one that weighs less than this share of its candidate's best
 SURE = 1 - 1e-6  # keeps logarithms finite
 MOST_ACTIVE = 24  # entities that a candidate moves on from, in training
+WORTH_TRYING = log(0.02)
 STRANGERS = 8  # patterns with an unknown word, added to each training hop to be kept shut
 
 
@@ -34,6 +37,7 @@ class Hop(NamedTuple):
     support: Tensor  # A: how much all the paths together weigh more than that one
     slot: np.ndarray  # A: the best path's last slot
     parent: np.ndarray  # A: and the place of its key's entity in the hop before
+    times: np.ndarray  # A: how many like it that path stands for, where training read a sample of a hub's keys
 
 
 class Walk(NamedTuple):
@@ -59,7 +63,7 @@ class GraphHops(nn.Module):
         self.length = nn.Linear(width, self.hops)
         self.topic = nn.Sequential(nn.Linear(2 * width + TRAITS, width), nn.ReLU(), nn.Linear(width, 1))
         self.position = nn.Parameter(torch.randn(PLACES, width))
-        self.pattern = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
+        self.pattern = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
 
     def forward(self, batch: GraphBatch) -> Walk:
         summary, length, queries = self.read(batch.words)
@@ -68,7 +72,8 @@ class GraphHops(nn.Module):
         prior = torch.where(batch.given, 0, F.logsigmoid(topic))[:, None] + length
         ahead = prior.detach().flip(1).logcumsumexp(1).flip(1)
         start = np.flatnonzero(batch.topic >= 0)
-        hops = [Hop(start, batch.topic[start], torch.zeros(len(start)), torch.zeros(len(start)), start, start)]
+        sure = torch.zeros(len(start))
+        hops = [Hop(start, batch.topic[start], sure, sure, start, start, np.ones(len(start), np.float32))]
         opened = []
         for number, query in enumerate(queries):
             hop, gates = self.hop(batch, hops[-1], query, FAINT - ahead[:, number])
@@ -97,13 +102,14 @@ class GraphHops(nn.Module):
         pairs, pair = _distinct(patterns * PLACES + np.arange(PLACES))
         word, place = map(torch.from_numpy, np.divmod(pairs, PLACES))
         table = self.embedding(word) * self.position.index_select(0, place)
-        return self.pattern(F.embedding_bag(torch.from_numpy(pair), table, mode="sum"))
+        return self.pattern(BagSum.apply(table, pair))
 
     def hop(self, batch: GraphBatch, last: Hop, query: Tensor, least: Tensor) -> tuple[Hop, Tensor]:
         graph, rng = batch.graph, batch.rng
         active = _heaviest(last, rng) if rng else np.arange(len(last.entity))
         found = graph.keys(last.entity[active], rng)
         key, parent = found.values, active[found.owners]  # K
+        skipped = (graph.degree[last.entity[active]] / found.sizes.clip(1)).astype(np.float32)
         candidate = last.candidate[parent]
         wording = batch.wording.numpy()[candidate]
 
@@ -122,6 +128,7 @@ class GraphHops(nn.Module):
         if rng:
             slot, via = graph.some_slots(key, batch.sought[batch.owner[candidate]], rng)
         else:
+            least = least.maximum(largest(weight, torch.from_numpy(candidate), len(least)) + OUTWEIGHED)
             heavy = np.flatnonzero(weight > least[candidate])
             slot, via = graph.slots(key[heavy])
             via = heavy[via]
@@ -133,14 +140,31 @@ class GraphHops(nn.Module):
         index = torch.from_numpy(merged)
         top = best(weight.detach(), index, len(codes)).numpy()
         peak = weight.detach()[top]
-        either = (-total((-SURE * weight.exp()).log1p(), index, len(codes)).expm1() + 1e-12).log()
+        parent, times = parent[via], torch.from_numpy(last.times[parent[via]])
+        either = (-total(times * (-SURE * weight.exp()).log1p(), index, len(codes)).expm1() + 1e-12).log()
         # Training takes the noisy-or of an entity's paths, so that each learns, and a redundant one gains nothing.
         # Answering takes the best, so that the thousands of faint paths through a hub add up to nothing.
-        reached = Hop(candidate[top], value[top], either if rng else peak, either - peak, slot[top], parent[via[top]])
+        path = slot[top], parent[top], times.numpy()[top] * skipped[found.owners[via[top]]]
+        reached = Hop(candidate[top], value[top], either if rng else peak, either - peak, *path)
         opened = F.softplus(ways).mean(1)
         if rng and len(words):
             opened = opened.index_add(0, torch.from_numpy(asking), F.softplus(scores[:, -4 * STRANGERS :]).mean(1))
         return reached, opened
+
+
+class BagSum(torch.autograd.Function):
+    """F.embedding_bag, whose own gradient is many times slower on a CPU than this second bag of its transpose."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, bags: np.ndarray) -> Tensor:
+        context.bags, context.rows = bags, len(table)
+        return F.embedding_bag(torch.from_numpy(bags), table.detach(), mode="sum")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        rows = context.bags.ravel().astype(np.min_scalar_type(context.rows))  # short numbers are sorted by radix
+        places, starts = map(torch.from_numpy, Ragged.inverted(rows, context.rows))
+        return F.embedding_bag(places // context.bags.shape[1], gradient.contiguous(), starts[:-1], mode="sum"), None
 
 
 def _at(x: Tensor, places: np.ndarray) -> Tensor:
@@ -155,6 +179,8 @@ def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _heaviest(hop: Hop, rng: np.random.Generator) -> np.ndarray:
-    """Draws each candidate's entities by weight, without replacement."""
-    order = np.lexsort((-hop.weight.detach().numpy() - rng.gumbel(size=len(hop.entity)), hop.candidate))
-    return order[np.arange(len(order)) - np.searchsorted(hop.candidate, hop.candidate) < MOST_ACTIVE]
+    """Draws each candidate's entities by weight, without replacement. A faint one is drawn only now and then."""
+    luck = hop.weight.detach().numpy() + rng.gumbel(size=len(hop.entity))
+    order = np.lexsort((-luck, hop.candidate))
+    rank = np.arange(len(order)) - np.searchsorted(hop.candidate, hop.candidate)
+    return order[(rank < MOST_ACTIVE) & (luck[order] > WORTH_TRYING)]
