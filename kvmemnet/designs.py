@@ -39,14 +39,14 @@ class Design(NamedTuple):
     preset: Mapping[str, Any] = {}  # settings that differ from the defaults
 
 
-def graph_design(kind: Kind) -> Design:
+def graph_design(kind: Kind, most_steps: int) -> Design:
     return Design(
         partial(learn_graph_lexicon, kind),
         partial(GraphSlots, kind),
         GraphHops,
         EntitySet,
-        lambda questions: min(2000, max(400, round(20 * questions**0.5))),
-        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1, "min_confidence": 0.1},
+        lambda questions: min(most_steps, max(400, round(20 * questions**0.5))),
+        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1, "min_confidence": 0.05},
     )
 
 
@@ -59,6 +59,6 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
         lambda questions: max(500, round(24 * questions**0.5)),
         {"decay": 0.4, "word_dropout": 0.01},
     ),
-    ("symbolic", "triples"): graph_design("triples"),
-    ("symbolic", "document"): graph_design("document"),
+    ("symbolic", "triples"): graph_design("triples", 2000),
+    ("symbolic", "document"): graph_design("document", 6000),
 }

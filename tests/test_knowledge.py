@@ -209,3 +209,8 @@ def test_untitled_text_with_a_long_cast(documents):
 def test_fifty_questions_are_enough(tmp_path):
     model = learn(tmp_path, write(tmp_path / "kb.txt", TRIPLES), unmarked(asked(FILMS[:7])))
     assert kvmemnet.evaluate(QuestionSet("test", unmarked(asked(FILMS[30:]))), *model).accuracy > 0.95
+
+
+def test_questions_about_another_memory_are_refused(tmp_path):
+    with pytest.raises(InputError, match="names anything in memory"):
+        learn(tmp_path, write(tmp_path / "kb.txt", [("Oslo", "lies_in", "Norway")]), list(asked(FILMS[:2])))

@@ -18,9 +18,8 @@ from kvmemnet.records import Read
 from kvmemnet.settings import Settings
 
 CHANCE = 1e-4  # the weight of an answer that no path reaches
-SHUT = 0.03  # the cost of open gates, which keeps shut those that the answers say nothing about
+SHUT = 0.1  # the cost of open gates, which keeps shut those that the answers say nothing about
 MEMBER = log(0.4)  # an answer weighs at least this share of the heaviest
-SUPPORT = 1.0  # how much further paths count in the ranking
 
 
 class EntitySet(nn.Module):
@@ -70,7 +69,7 @@ class EntitySet(nn.Module):
 def _ranked(hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's answers, best first, and where they start."""
     members = np.flatnonzero(hop.weight >= peak[hop.candidate] + MEMBER)
-    merit = (hop.weight + SUPPORT * hop.support).numpy()[members]
+    merit = (hop.weight + hop.support).numpy()[members]
     owner = hop.candidate[members]
     return members[np.lexsort((-merit, owner))], np.searchsorted(owner, np.arange(len(peak) + 1))
 

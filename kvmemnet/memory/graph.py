@@ -14,7 +14,7 @@ from kvmemnet.memory.links import LEFT, PLACES, RIGHT, document_links, triple_li
 from kvmemnet.memory.ragged import Numbering, Ragged
 from kvmemnet.records import Fact, Kind
 
-MOST_KEYS, MOST_SLOTS = 48, 12  # that training reads of one entity, and of one key
+MOST_KEYS, MOST_SLOTS = 48, 32  # that training reads of one entity, and of one key
 
 
 class Names(Entities):

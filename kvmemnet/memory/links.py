@@ -16,7 +16,7 @@ from kvmemnet.records import Fact
 Pattern = tuple[str, ...]  # what a word means depends on its place; "" fills an empty one
 Link = tuple[str, Pattern, str, int]  # subject, pattern, value, and the fact's position
 
-LEFT, RIGHT, MARKS = 9, 3, 5  # a mention's pattern: the words on each side, and marks that describe it
+LEFT, RIGHT, MARKS = 9, 3, 6  # a mention's pattern: the words on each side, and marks that describe it
 PLACES = LEFT + RIGHT + MARKS
 NAME, SUBJECT = "<name>", "<subject>"
 
@@ -50,6 +50,7 @@ def document_links(facts: Sequence[Fact], phrases: Sequence[str], known: Collect
     reader = _Reader(facts, phrases, known)
     names = reader.entities.names
     seen = Counter(mention.entity for sentence in reader.sentences for mention in sentence.mentions)
+    lengths = Counter(fact.title for fact in facts if fact.title)
     for (_, title), document in groupby(range(len(facts)), lambda n: (facts[n].source, facts[n].title)):
         subject, surnames = reader.entities.add(title) if title else -1, dict[str, int]()
         for _, paragraph in groupby(document, lambda n: facts[n].line if facts[n].title else n):
@@ -62,10 +63,10 @@ def document_links(facts: Sequence[Fact], phrases: Sequence[str], known: Collect
                 for value, kind, listed, start, end in found:
                     around = *_shortened(said[:start][::-1], LEFT)[::-1], *_shortened(said[end:], RIGHT)
                     place = f"<sentence{min(order, 4)}>", f"<listed{min(listed, 6)}>"
-                    fame = f"<seen{min(seen[value].bit_length(), 7)}>"
+                    fame = f"<seen{min(seen[value].bit_length(), 7)}>", f"<length{min(lengths[title or ''] or 1, 8)}>"
                     for key, mark in {opener: "<opener>", subject: SUBJECT}.items():
                         if key not in (-1, value):
-                            yield names[key], (*around, kind, mark, *place, fame), names[value], number
+                            yield names[key], (*around, kind, mark, *place, *fame), names[value], number
 
 
 class _Reader:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kvmemnet.errors import InputError
 from kvmemnet.memory.entities import BRACKETS, Entities, Mention
 from kvmemnet.memory.graph import Graph, Names
 from kvmemnet.memory.lexicon import FEW, GAP, UNKNOWN, Lexicon
@@ -62,6 +63,8 @@ def learn_graph_lexicon(kind: Kind, questions: Sequence[Question], memory: Seque
         cues = {word for word, n in counts.items() if n >= max(FEW, len(facts) / 1500) or word.startswith("<")}
 
     entities = Entities({name for link in links for name in (link[0], link[2])})
+    if not any(mention.entity >= 0 for q in questions for mention in entities.in_question(q.text)[1]):
+        raise InputError("no training question names anything in memory; check --memory", questions[0].source)
     asked = Counter[str]()
     for question in questions:
         said, mentions = entities.in_question(question.text)
@@ -147,18 +150,16 @@ class Topics:
         return [2 * inside, any(word not in self.lexicon.ids for word in said[start:end]), min(end - start, 4) / 2]
 
     def _reworded(self, said: list[str], random: Random) -> list[str]:
-        """Words added, lost, inflected and moved, as when someone else asks. Short words change the most."""
+        """Words added, lost, inflected and moved, as when someone else asks."""
         noise, noisy = 2 * self.noise * random.random(), []
         for word in said:
             if random.random() < 2 * noise:
                 noisy.append(random.choice(["<unknown>", random.choice(self.lexicon.vocabulary)]))
-            short = len(word) < STEMS[-1]
-            if word == TOPIC or random.random() > noise * (3 if short else 1):
+            if word == TOPIC or random.random() > 2.5 * noise:
                 noisy.append(word)
             else:
-                noisy += random.choice(
-                    [[], ["<unknown>"]] if short else [["<unknown>"], [word[:3] + "~"], [word + "~"]]
-                )
+                inflected = [[word[: STEMS[0]] + "~"], [word + "~"]] * (len(word) >= STEMS[-1])
+                noisy += random.choice([[], ["<unknown>"], *inflected])
         spread = 12 * noise * (random.random() < 0.5)
         places = sorted(range(len(noisy)), key=lambda place: place + random.gauss(0, spread))
         return [noisy[place] for place in places if noisy[place] != self.lexicon.vocabulary[GAP]]

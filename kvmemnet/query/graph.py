@@ -24,7 +24,7 @@ FAINT = log(0.003)  # when answering, a path lighter than this is dropped
 OUTWEIGHED = log(0.05)  # as is one that weighs less than this share of its candidate's best
 SURE = 1 - 1e-6  # keeps logarithms finite
 MOST_ACTIVE = 24  # entities that a candidate moves on from, in training
-WORTH_TRYING = log(0.02)
+WORTH_TRYING = log(0.02)  # a fainter entity is among them only by luck
 STRANGERS = 8  # patterns with an unknown word, added to each training hop to be kept shut
 
 
@@ -143,10 +143,11 @@ class GraphHops(nn.Module):
         parent, times = parent[via], torch.from_numpy(last.times[parent[via]])
         either = (-total(times * (-SURE * weight.exp()).log1p(), index, len(codes)).expm1() + 1e-12).log()
         # Training takes the noisy-or of an entity's paths, so that each learns, and a redundant one gains nothing.
+        # A sampled path counts for those it stands for, or guessing through a hub would look cheap.
         # Answering takes the best, so that the thousands of faint paths through a hub add up to nothing.
         path = slot[top], parent[top], times.numpy()[top] * skipped[found.owners[via[top]]]
         reached = Hop(candidate[top], value[top], either if rng else peak, either - peak, *path)
-        opened = F.softplus(ways).mean(1)
+        opened = 0.1 * F.softplus(ways).mean(1)  # one of the two must be open
         if rng and len(words):
             opened = opened.index_add(0, torch.from_numpy(asking), F.softplus(scores[:, -4 * STRANGERS :]).mean(1))
         return reached, opened
