@@ -13,7 +13,7 @@ from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story import StoryBatch
 from kvmemnet.query.encoder import Encoder
 from kvmemnet.query.roles import Roles
-from kvmemnet.query.segments import softmax, sums_around, total
+from kvmemnet.query.segments import shifted, softmax, sums_around, total
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
@@ -38,7 +38,7 @@ def mlp(size: int, hidden: int, out: int, bias: bool = True) -> nn.Module:
 class Hop(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.match = nn.Linear(R * C, width, bias=False)
+        self.match, self.previous = (nn.Linear(R * C, width, bias=False) for _ in range(2))
         self.key = nn.Linear(width, width)
         self.trail = nn.Linear(3 * H, width, bias=False)
         self.scale, self.shift, self.hidden = (nn.Linear(width, width) for _ in range(3))
@@ -57,8 +57,10 @@ class Hop(nn.Module):
     ) -> tuple[Tensor, ...]:
         owner, n = batch.owner, len(batch.owner)
         story = batch.first_slot[owner], batch.first_slot[owner + 1]
-        # Address: a slot sees its key, the state of its symbols, and where the last hop read.
-        x = self.match(roles.read(state).flatten(1)) + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
+        # Address: a slot sees its key, the state of its symbols and the previous slot's, and where the last hop read.
+        match = roles.read(state).flatten(1)  # N, R * C
+        x = self.match(match) + self.previous(shifted(match, 1) * (torch.arange(n) != story[0])[:, None])
+        x = x + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
         x = torch.addcmul(self.shift(query).index_select(0, owner), x, (1 + self.scale(query)).index_select(0, owner))
         x = x.relu()
         x = x + self.hidden(x).relu()  # N, D
