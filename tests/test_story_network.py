@@ -45,3 +45,11 @@ def test_the_sparse_link_equals_a_plain_loop_in_value_and_gradient():
     for found in read, written:
         torch.testing.assert_close(found, plain, atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(torch.autograd.grad(found, (role, state)), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_words_that_look_alike_by_chance_stay_apart():
+    """Rare answers, such as invented names, say nothing about endings."""
+    rare = [
+        q._replace(answers=(word + "osh",)) for q, word in zip(stories(3, seed=1).questions, ["went", "took", "the"])
+    ]
+    assert learn_lexicon(stories(100).questions + rare, [], Lexicon()).lemmas == {}

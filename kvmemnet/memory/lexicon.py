@@ -69,7 +69,8 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
     least = min(max(FEW, len(stories) // 5000), len(stories))
     frequent = sorted(word for word, count in counts.items() if count >= least)
     answered = [question for question in questions if question.answers]
-    answer_words = {word for question in answered for member in question.answers or () for word in split(member)}
+    given = {(q.story, word) for q in answered for member in q.answers or () for word in split(member)}
+    answer_words = {word for word, count in Counter(word for _, word in given).items() if count >= least}
     lexicon = Lexicon(lemmas=_lemmas(answer_words, frequent) | known.lemmas)
 
     line = cache(lambda text: f" {' '.join(lexicon.symbols(text))} ")
@@ -126,7 +127,7 @@ def _lemmas(answers: set[str], vocabulary: Sequence[str]) -> dict[str, str]:
             lemma_first = word not in answers or (len(noun), noun) < (len(word), word)
             if lemma_first and stem >= max(3, len(noun) - 3, len(word) - 4) and word != noun:
                 pairs[noun[stem:], word[stem:]].append((word, noun))
-    least = max(FEW, len(answers.intersection(vocabulary)) // 400)
+    least = max(FEW, len(nouns) // 50)  # a large vocabulary has many chance pairs, such as car and card
     lemmas = {word: noun for found in sorted(pairs.values(), key=len) if len(found) >= least for word, noun in found}
     return {word: lemmas.get(noun, noun) for word, noun in lemmas.items()}
 
