@@ -29,7 +29,7 @@ __all__ = [
 
 Name = str | PathLike[str]
 Sources = Name | Iterable[Name]
-Data = Name | Iterable[Name | QuestionSet]
+Data = Name | QuestionSet | Iterable[Name | QuestionSet]
 
 
 def load(

@@ -1,12 +1,12 @@
 """Checks a story's evidence by asking again with the cited facts alone, and drops those that are not needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from kvmemnet.answer.guess import Guess
 from kvmemnet.records import Fact, Question
 
 LEAD = 3  # sentences before one that was read, which may name whom it is about
-MOST_TRIED = 24  # facts of one answer to try without
+MOST_TRIALS = 100  # for one answer
 
 
 def settle(
@@ -14,39 +14,38 @@ def settle(
 ) -> list[list[Fact]]:
     """The evidence for each answer, in the story's order. A question's context is all that it could read."""
     stories = [question.context or () for question in questions]
-
-    def hold(trials: dict[int, list[int]]) -> dict[int, list[int]]:
-        """The trials that give the same answer, about as surely."""
-        asked = [
-            questions[i]._replace(context=tuple(stories[i][p] for p in sorted(kept))) for i, kept in trials.items()
-        ]
-        return {
-            i: kept
-            for (i, kept), again in zip(trials.items(), guess(asked))
-            if said(again, questions[i]) == said(guesses[i], questions[i])
-            and again.confidence >= 0.9 * guesses[i].confidence
-        }
-
-    read = {}  # positions in the story, the most read first
-    for i, story in enumerate(stories):
-        if guesses[i].answers:
-            places = {id(fact): place for place, fact in enumerate(story)}
-            read[i] = [places[id(fact)] for fact in guesses[i].trace().evidence]
-    cited = hold(read)
-    wider = {
-        i: list(dict.fromkeys(p - back for back in range(LEAD + 1) for p in kept if p >= back))
-        for i, kept in read.items()
-        if i not in cited
-    }
-    cited |= hold(wider)
-    whole = {i: [*dict.fromkeys([*kept, *range(len(stories[i]))])] for i, kept in wider.items() if i not in cited}
-    cited = read | {i: kept for i, kept in whole.items() if len(kept) <= MOST_TRIED} | cited
-    for _ in range(2):  # dropping one fact can leave another unneeded
-        longest = max(map(len, cited.values()), default=0)
-        for rank in reversed(range(min(longest, MOST_TRIED))):
-            cited |= hold({i: kept[:rank] + kept[rank + 1 :] for i, kept in cited.items() if len(kept) > max(rank, 1)})
-    return [[story[place] for place in sorted(cited.get(i, ()))] for i, story in enumerate(stories)]
+    cited: list[list[Fact]] = [[] for _ in questions]
+    searches = {i: search(stories[i], found.trace().evidence) for i, found in enumerate(guesses) if found.answers}
+    trials = {i: next(steps) for i, steps in searches.items()}
+    for _ in range(MOST_TRIALS):  # the searches move in step, so that their trials share batches
+        asked = [questions[i]._replace(context=tuple(stories[i][p] for p in sorted(t))) for i, t in trials.items()]
+        for i, question, again in zip(list(trials), asked, guess(asked)):
+            order = list if question.match == "sequence" else sorted
+            held = order(again.answers) == order(guesses[i].answers) and again.confidence >= 0.9 * guesses[i].confidence
+            if held:
+                cited[i] = list(question.context or ())
+            try:
+                trials[i] = searches[i].send(held)
+            except StopIteration:
+                del trials[i]
+    return cited
 
 
-def said(guess: Guess, question: Question) -> list[str]:
-    return guess.answers if question.match == "sequence" else sorted(guess.answers)
+def search(story: Sequence[Fact], read: Sequence[Fact]) -> Generator[list[int], bool, None]:
+    """Yields positions to try, and is told whether the answer held. The last that held is the evidence."""
+    places = {id(fact): place for place, fact in enumerate(story)}
+    kept = [places[id(fact)] for fact in read]  # the most read first
+    leads = [place - back for back in range(LEAD + 1) for place in kept if place >= back]
+    for more in [], leads, range(len(story)):
+        kept = list(dict.fromkeys([*kept, *more]))
+        if (yield kept):
+            break
+    size = len(kept)
+    while len(kept) > 1:
+        size, before = max(1, min(size, len(kept)) // 2), len(kept)
+        for end in range(before, 0, -size):
+            trial = kept[: max(0, end - size)] + kept[end:]
+            if trial and (yield trial):
+                kept = trial
+        if size == 1 and len(kept) == before:
+            return

@@ -9,18 +9,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from kvmemnet.answer.decoding import STOP, Phrases, confidence, decode
 from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.memory.lexicon import GAP, Lexicon
 from kvmemnet.memory.ragged import Ragged
 from kvmemnet.memory.story import StoryBatch, phrase_prints
-from kvmemnet.query.segments import best, largest, total
+from kvmemnet.query.segments import largest, total
 from kvmemnet.query.story import C, Reading, mlp
 from kvmemnet.readers.words import fold, spelling
 from kvmemnet.records import Read
 from kvmemnet.settings import Settings
-
-STOP = 0  # the label that ends an answer
-MOST_MEMBERS = 1000
 
 
 class Pointer(nn.Module):
@@ -47,19 +45,16 @@ class Pointer(nn.Module):
         self, batch: StoryBatch, reading: Reading, steps: Tensor, said: Tensor, said_labels: Tensor
     ) -> tuple[Tensor, Tensor]:
         """One distribution a step over where a phrase begins (M, T) and the labels (B, T, L)."""
-        owner, count = batch.owner[batch.told.holder], len(reading.query)
-        query = reading.query[:, None] + self.step(
-            reading.query[:, None] + self.step_embedding(steps.clamp(max=self.lexicon.longest))
-        )
+        token, symbol, holder = batch.told
+        owner, count, query = batch.owner[holder], len(reading.query), reading.query[:, None]
+        query = query + self.step(query + self.step_embedding(steps.clamp(max=self.lexicon.longest)))  # B, T, D
         wanted = self.pointer_query(query).index_select(0, batch.symbol_owner)
-        fit = (wanted * self.pointer_key(reading.state)[:, None]).sum(2).index_select(0, batch.told.symbol)  # M, T
+        fit = (wanted * self.pointer_key(reading.state)[:, None]).sum(2).index_select(0, symbol)  # M, T
         # "red box" and "red ball" begin alike, so the second word has a say too.
-        fit = fit.lerp(fit.roll(-1, 0), self.goes_on(batch, reading).detach().sigmoid()[batch.told.token, None] / 2)
+        fit = fit.lerp(fit.roll(-1, 0), self.goes_on(batch, reading).detach().sigmoid()[token, None] / 2)
         # Only a slot that was read can give the answer.
         read = (reading.weights.sum(1).clamp(max=1) + (1e-3 if self.training else 1e-12)).log()
-        prior = self.bounds(reading.tokens)[:, 0].index_select(0, batch.told.token) + read.index_select(
-            0, batch.told.holder
-        )
+        prior = self.bounds(reading.tokens)[:, 0].index_select(0, token) + read.index_select(0, holder)
         repeat = 4 * self.repeat(query)  # B, T, 1
         phrases = fit + prior[:, None] + said * repeat[..., 0].index_select(0, owner)
         labels = self.label(query) + said_labels * repeat
@@ -96,59 +91,27 @@ class Pointer(nn.Module):
         return loss + reading.cost + total(missed, batch.owner, count)
 
     def forward(self, batch: StoryBatch, reading: Reading) -> list[Guess]:
-        owner, count, running = batch.owner[batch.told.holder], len(batch.questions), batch.prints
-        stops = (self.goes_on(batch, reading) < 0).nonzero()[:, 0]
-        last = stops[torch.searchsorted(stops, batch.told.token)]
-        prints = (
-            running[torch.arange(len(last)) + last - batch.told.token + 1] - running[:-1]
-        )  # M: the phrase that begins at each mention
-        inside = F.pad(F.logsigmoid(self.goes_on(batch, reading).abs()).double().cumsum(0), (1, 0))
-        extent = (inside[last + 1] - inside[batch.told.token]).float().exp()
-        said, said_labels = torch.zeros(len(owner), dtype=torch.bool), torch.zeros(count, len(self.label_prints))
-        going, answers = torch.ones(count, dtype=torch.bool), [list[str]() for _ in range(count)]
-        history = []
-        for step in range(MOST_MEMBERS):
+        def chances(step: int, said: Tensor, said_labels: Tensor) -> tuple[Tensor, Tensor]:
             phrases, labels = self.chances(batch, reading, torch.tensor([step]), said[:, None], said_labels[:, None])
-            phrases, labels = phrases[:, 0] * extent, labels[:, 0]
-            # The best mention and the best label compete, each with all else that spells the same.
-            mention, label = best(phrases, owner, count), labels.argmax(1)
-            rivals = torch.stack([F.pad(prints, (0, 1))[mention], self.label_prints[label]], 1)  # B, 2
-            same, same_labels = prints[:, None] == rivals[owner], self.label_prints == rivals[..., None]
-            chance, winner = (
-                total(phrases[:, None] * same, owner, count) + (same_labels * labels[:, None]).sum(2)
-            ).max(1)
-            is_label = (winner == 1) | (mention < 0)
-            history.append((chance.where(going, 1), phrases * going[owner], same[:, 0] & (going & ~is_label)[owner]))
-            going = going & ~(is_label & (label == STOP))
-            if step > self.lexicon.longest:  # only an ordered answer repeats itself
-                going &= ~torch.where(
-                    is_label, said_labels.gather(1, label[:, None])[:, 0] > 0, F.pad(said, (0, 1))[mention]
-                )
-            if not going.any():
-                break
-            said |= same.gather(1, winner[owner, None])[:, 0]
-            said_labels = said_labels.maximum(same_labels[torch.arange(count), winner])
-            for row in (going & is_label).nonzero()[:, 0].tolist():
-                answers[row].append(self.lexicon.labels[label[row]])
-            rows = (going & ~is_label).nonzero()[:, 0]
-            for row, text in zip(rows.tolist(), self.spelt(batch, mention[rows], last)):
-                answers[row].append(text)
-        # Chance spent on a member that came later is no doubt about the set.
-        confidence, later = torch.ones(count), torch.zeros_like(said)
-        for chance, phrases, chosen in reversed(history):
-            confidence *= (chance + total(phrases * (later & ~chosen), owner, count)).clamp(max=1)
-            later |= chosen
-        sure = [chance if found else 0.0 for chance, found in zip(confidence.tolist(), answers)]
-        return [Guess(answers[row], sure[row], partial(trace, batch, reading, row)) for row in range(count)]
+            return phrases[:, 0], labels[:, 0]
 
-    def spelt(self, batch: StoryBatch, mentions: Tensor, last: Tensor) -> list[str]:
-        slot = batch.told.holder[mentions]
-        row, start = batch.owner[slot], batch.sentences.starts[batch.slot[slot]]
-        places = torch.stack(
-            [row, slot - batch.first_slot[row], batch.told.token[mentions] - start, last[mentions] - start]
-        )
-        texts = [spelling((batch.questions[q].context or ())[s].text, i, j) for q, s, i, j in places.T.tolist()]
-        return [self.lexicon.spellings.get(fold(text), text) for text in texts] if self.lexicon.spellings else texts
+        phrases, answers = Phrases.of(batch, self.goes_on(batch, reading)), [list[str]() for _ in batch.questions]
+        steps = list(decode(chances, phrases, self.label_prints, len(answers), self.lexicon.longest))
+        for step in steps:
+            for answer, label in zip(answers, step.label.tolist()):
+                if label != STOP:
+                    answer.append(self.lexicon.labels[label])
+            mentions = step.mention[step.mention >= 0]
+            slot = batch.told.holder[mentions]
+            rows, first = batch.owner[slot], batch.told.token[mentions] - batch.sentences.starts[batch.slot[slot]]
+            places = torch.stack([rows, slot - batch.first_slot[rows], first, first + phrases.length[mentions] - 1], 1)
+            for row, fact, start, end in places.tolist():
+                text = spelling((batch.questions[row].context or ())[fact].text, start, end)
+                answers[row].append(self.lexicon.spellings.get(fold(text), text))
+        return [
+            Guess(answer, sure if answer else 0.0, partial(trace, batch, reading, row))
+            for row, (answer, sure) in enumerate(zip(answers, confidence(steps, phrases.owner).tolist()))
+        ]
 
 
 def trace(batch: StoryBatch, reading: Reading, row: int) -> Trace:

@@ -63,7 +63,7 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
     questions = in_story(questions, memory)
     stories: dict[object, set[str]] = defaultdict(set)
     for question in questions:
-        stories[question.story].update(f.text for f in (question, *(question.context or ())))
+        stories[question.story].update([question.text, *(fact.text for fact in question.context or ())])
     split = cache(words)
     counts = Counter(word for texts in stories.values() for word in {w for text in texts for w in split(text)})
     least = min(max(FEW, len(stories) // 5000), len(stories))

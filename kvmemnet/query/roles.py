@@ -37,7 +37,7 @@ class Product(torch.autograd.Function):
         return (link.by_role if to_slots else link.by_symbol).times(ctx.x)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         link, gradient = ctx.link, gradient.contiguous()
         symbols, roles = (ctx.x, gradient) if ctx.to_slots else (gradient, ctx.x)
         shares = torch.sparse.sampled_addmm(link.layout, roles, symbols.T, beta=0).values()

@@ -30,8 +30,8 @@ class Optimiser:
 
     def __init__(self, network: nn.Module, settings: Settings) -> None:
         self.settings = settings
-        self.matrices: dict[str, list[Tensor]] = defaultdict(list)
-        self.others: dict[str, Tensor] = {}
+        self.matrices: dict[str, list[nn.Parameter]] = defaultdict(list)
+        self.others: dict[str, nn.Parameter] = {}
         for name, weight in network.named_parameters():
             hidden = weight.ndim == 2 and min(weight.shape) >= 16 and settings.matrix_rate
             if hidden and not any(table in name for table in ("embedding", "position", "label")):
