@@ -90,10 +90,12 @@ def evaluate(
     from kvmemnet.readers import test_sets
 
     (names, sets), (sources, _) = _parted(data), _parted(memory)
-    if predictions:
-        refuse_input(Path(predictions), [*names, *sources, *([Path(model)] if model else [])])
+    sets = (test_sets(names) if names else []) + sets
     qa = load(model, sources, format, min_confidence, parts)
-    return evaluate_sets(qa, (test_sets(names) if names else []) + sets, Path(predictions) if predictions else None)
+    if predictions:
+        read = {question.source for found in sets for question in found.questions} | {f.source for f in qa.memory.facts}
+        refuse_input(Path(predictions), [*names, *sources, *read, *(Path(model).glob("*") if model else ())])
+    return evaluate_sets(qa, sets, Path(predictions) if predictions else None)
 
 
 def slots(

@@ -15,6 +15,7 @@ from kvmemnet.readers import MAX_QUESTION, sentences
 from kvmemnet.records import Answer, Fact, Question
 from kvmemnet.sources import read_into
 
+TYPED = "typed"  # the source of facts that came from no file; their lines are numbered as they were told
 CHUNK = 2000  # questions answered at a time, so that memory does not grow with a data set
 
 
@@ -32,14 +33,14 @@ class Answerer:
             facts = [typed_triple(line) for line in text.splitlines() if line.strip()]
         else:
             facts = [Fact(sentence, title=None if self.model.kind == "story" else "") for sentence in sentences(text)]
-        told = sum(fact.source == "typed" for fact in self.memory.facts[-1:]) and self.memory.facts[-1].line
-        facts = [fact._replace(source="typed", line=told + number) for number, fact in enumerate(facts, 1)]
+        told = next((fact.line for fact in reversed(self.memory.facts) if fact.source == TYPED), 0)
+        facts = [fact._replace(source=TYPED, line=told + number) for number, fact in enumerate(facts, 1)]
         self.memory.add(facts)
         return facts
 
     def read(self, source: str | Path, format: str | None = None) -> list[Fact]:
         """Remembers a file, folder or store, in place of what came from it before."""
-        return read_into(self.memory, source, format)
+        return read_into(self.memory, source, format, self._check)
 
     def ask(self, question: str, explain: bool = False) -> Answer:
         if not 0 < len(question.strip()) <= MAX_QUESTION:

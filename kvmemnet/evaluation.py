@@ -33,8 +33,5 @@ def evaluate_sets(qa: Answerer, sets: Sequence[QuestionSet], predictions: Path |
 
 
 def refuse_input(output: Path, inputs: Iterable[str | Path]) -> None:
-    """Raises if writing the output would replace one of the inputs, or a file in one."""
-    if output.is_file():
-        for path in map(Path, inputs):
-            if path.exists() and (path.samefile(output) or path.resolve() in output.resolve().parents):
-                raise InputError("this file is part of the input; write the predictions somewhere else", output)
+    if output.is_file() and any(path.is_file() and path.samefile(output) for path in map(Path, inputs)):
+        raise InputError("this file is part of the input; write the predictions somewhere else", output)

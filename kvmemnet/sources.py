@@ -1,7 +1,7 @@
 """Joins I to G: reads files, folders and stores into memory."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from kvmemnet import readers
@@ -31,11 +31,14 @@ def open_memory(sources: Source | Iterable[Source], format: str | None = None, c
     return memory
 
 
-def read_into(memory: Memory, source: Source, format: str | None = None) -> list[Fact]:
-    """Adds a source in place of what came from it before, and returns its facts."""
+def read_into(
+    memory: Memory, source: Source, format: str | None = None, check: Callable[[list[Fact]], None] = lambda _: None
+) -> list[Fact]:
+    """Adds a source in place of what came from it before, unless `check` raises. Returns its facts."""
     if memory.store:
         refuse_itself(memory.store.path, source)
     facts = read(source, format)
+    check(facts)
     memory.add(facts, source)
     return facts
 

@@ -153,6 +153,24 @@ def test_outputs_never_replace_other_data(model, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
+def test_predictions_replace_their_own_file_in_the_data_folder_but_no_test_file(model, tmp_path):
+    data = write(tmp_path / "mine_test.jsonl", stories(5).questions)
+    for _ in range(2):
+        kvmemnet.evaluate(tmp_path, model, predictions=tmp_path / "answers.jsonl")
+    assert len((tmp_path / "answers.jsonl").read_text().splitlines()) == 5
+    for taken in data, model / "config.json":
+        with pytest.raises(InputError, match="part of the input"):
+            kvmemnet.evaluate(tmp_path, model, predictions=taken)
+
+
+def test_a_source_that_the_model_cannot_read_stays_out_of_memory(model, tmp_path):
+    (tmp_path / "kb.txt").write_text("Ana|born_in|Lima\nBo|born_in|Oslo\n")
+    qa = kvmemnet.load(model)
+    with pytest.raises(InputError, match="holds triples"):
+        qa.read(tmp_path / "kb.txt")
+    assert qa.memory.facts == []
+
+
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [

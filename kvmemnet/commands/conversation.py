@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,9 @@ from kvmemnet import readers
 from kvmemnet.commands.display import fact_line, show_answer
 from kvmemnet.commands.messages import complain, counted, notice, visible
 from kvmemnet.errors import InputError
+
+if TYPE_CHECKING:
+    from kvmemnet.answerer import Answerer
 
 COMMANDS = {  # name: its argument, and what it does
     "/help": ("", "Show this list"),
@@ -24,7 +27,7 @@ COMMANDS = {  # name: its argument, and what it does
 
 
 class Conversation:
-    def __init__(self, qa: Any) -> None:
+    def __init__(self, qa: "Answerer") -> None:
         self.qa = qa
         self.at_terminal = sys.stdin.isatty()
         self.last_question: str | None = None
