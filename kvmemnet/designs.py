@@ -7,12 +7,16 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from torch import nn
 
+from kvmemnet.answer.candidates import Candidates
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer import Pointer
+from kvmemnet.memory.bags import BagSlots, StoryBagSlots
+from kvmemnet.memory.dictionary import dictionary, story_dictionary
 from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
 from kvmemnet.memory.story import StorySlots
 from kvmemnet.memory.topics import GraphSlots, learn_graph_lexicon
 from kvmemnet.query.graph import GraphHops
+from kvmemnet.query.paper import KeyValueHops
 from kvmemnet.query.story import StoryHops
 from kvmemnet.records import Fact, Kind, Question
 from kvmemnet.settings import Settings
@@ -50,6 +54,20 @@ def graph_design(kind: Kind, most_steps: int) -> Design:
     )
 
 
+PAPER = {"rate": 0.02, "matrix_rate": 3e-3, "decay": 0.03, "min_confidence": 0.0}
+
+
+def paper_design(**preset: Any) -> Design:
+    return Design(
+        dictionary,
+        BagSlots,
+        KeyValueHops,
+        Candidates,
+        lambda questions: min(2000, max(300, round(10 * questions**0.5))),
+        PAPER | {"hops": 2, "width": 128} | preset,
+    )
+
+
 DESIGNS: dict[tuple[str, Kind], Design] = {
     ("symbolic", "story"): Design(
         learn_lexicon,
@@ -61,4 +79,14 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
     ),
     ("symbolic", "triples"): graph_design("triples", 2000),
     ("symbolic", "document"): graph_design("document", 6000),
+    ("paper", "story"): Design(
+        story_dictionary,
+        StoryBagSlots,
+        partial(KeyValueHops, story=True),
+        Candidates,
+        lambda questions: max(500, round(50 * questions**0.5)),
+        PAPER | {"hops": 3, "heads": 2, "score": "bilinear", "word_dropout": 0.002},
+    ),
+    ("paper", "triples"): paper_design(),
+    ("paper", "document"): paper_design(slots="window-centre-title", batch=64),
 }
