@@ -8,7 +8,7 @@ from kvmemnet.training.practice import generate
 from tasks.bench import benchmark, trained
 
 MODELS = Path(kvmemnet.__file__).parent / "models"
-QUESTIONS = 20_000  # generated for each skill
+QUESTIONS = 16_000  # generated for each skill
 
 
 @benchmark

@@ -186,6 +186,10 @@ class Solver:
         if lie and is_thing(text, slots(lie)["p"]):
             return [partial(self.lay, slots(lie))]
         if parsed := event(text):
+            # With no full stop, "gave it to Bo Ana then left" is two sentences if Ana is already known.
+            names = [found["q"].split() for _, found in parsed[1][:-1] if "q" in found]
+            if any(len(name) > 1 and name[-1] in self.people and " ".join(name) not in self.people for name in names):
+                return None
             return [partial(self.happen, *parsed)]
         return (match := IS_A.fullmatch(text)) and [partial(self.note, "job", slots(match))]
 

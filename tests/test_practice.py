@@ -61,3 +61,8 @@ def test_a_folder_that_holds_anything_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot write"):
         generate(tmp_path / "notes.txt")
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_contractions_appear_with_and_without_their_apostrophe(folder):
+    text = "".join(path.read_text("utf-8") for path in folder.glob("*_train.txt")).lower()
+    assert all(f" {form} " in text for form in ("isn't", "isnt", "is not", "where's", "wheres"))

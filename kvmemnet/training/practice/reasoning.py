@@ -137,9 +137,9 @@ def paths(story: Story) -> Told:
 
 
 def positions(story: Story) -> Told:
-    kind, names = story.pick(("shapes", "things", "things", "surfaces")), list[Name]()
+    kind, names = story.pick(("shapes", "things", "things", "surfaces", "people")), list[Name]()
     for _ in range(story.pick((2, 3, 3, 3, 4))):
-        names.append(story.noun(kind, "colours", names[-1] if names else None))
+        names.append(story.person() if kind == "people" else story.noun(kind, "colours", names[-1] if names else None))
     return _map(story, names, "positions", ("is_beside?",) * 5 + ("beside?", "beside?", "beside_what?"))
 
 

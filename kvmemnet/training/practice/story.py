@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kvmemnet.training.practice.wording import Wording
 
 INVENTED = 0.35
-_CONTRACTIBLE = re.compile(r"\b(where|who|what|he|she|it) is (?=\w)|\b(is|are) not\b|\b(they are|I am) | is (?=\w)")
+_CONTRACTIBLE = re.compile(r"\b(where|who|what|he|she|it) is (?=\w)|\b(they are|I am) | is (?=\w)")
 _FIRST_PERSON = {"I are ": "I am ", "are I": "am I", "I were ": "I was ", "were I": "was I"}
 _OPEN_SLOT = re.compile(r"\{([xvn])\}")
 
@@ -27,9 +27,9 @@ class Name(NamedTuple):
 
 
 def _contract(match: re.Match[str]) -> str:
-    if match[3]:
-        return "I'm " if match[3] == "I am" else "they're "
-    return f"{match[1]}'s " if match[1] else f"{match[2]}n't" if match[2] else "'s "
+    if match[2]:
+        return "I'm " if match[2] == "I am" else "they're "
+    return f"{match[1]}'s " if match[1] else "'s "
 
 
 class Story:
@@ -183,10 +183,12 @@ class Story:
         if "I" in text:
             for wrong, right in _FIRST_PERSON.items():
                 text = re.sub(rf"\b{wrong}\b", right, text) if wrong in text else text
+        if " not" in text and self.random() < 0.45:
+            text = re.sub(r"\b(is|are) not\b", r"\1n't", text)
         if self._contracts and self.random() < 0.7:
             text = _CONTRACTIBLE.sub(_contract, text, 1)
-            if not self._apostrophes:
-                text = re.sub(r"\b(where|who|what|s?he|isn|aren|they)'", r"\1", text)
+        if "'" in text and not self._apostrophes:
+            text = re.sub(r"\b(where|who|what|s?he|isn|aren|they)'", r"\1", text)
         text = text.lower() if self._lower else text[0].upper() + text[1:]
         return text + stop if self._stops else text
 
