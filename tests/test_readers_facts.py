@@ -23,6 +23,7 @@ def read(tmp_path):
     [
         ("ana went to the attic. bo left", ["ana went to the attic.", "bo left"]),
         ("Dr. Ruiz met J. K. Bo. Mr. Li paid 1.10.", ["Dr. Ruiz met J. K. Bo.", "Mr. Li paid 1.10."]),
+        ("J.K. Bo met J.R.R. Li at 9 a.m. She hid.", ["J.K. Bo met J.R.R. Li at 9 a.m.", "She hid."]),
         ("Ana is in room B. She hid.", ["Ana is in room B.", "She hid."]),
         ("Ana went to the attic\nBo left.", ["Ana went to the attic", "Bo left."]),
         ("ana hid\nbo left\n", ["ana hid", "bo left"]),

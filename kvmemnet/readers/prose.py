@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
+from string import ascii_lowercase
 from typing import Any
 
 _CLOSERS = "\"'”’»)]」"
@@ -13,7 +14,7 @@ _FOREIGN_STOP = re.compile(r"(?<=[。！？؟।])(?![。！？」”）])")
 _BULLET = re.compile(r"(?:[-*+•‣◦–—]|\(?\d{1,3}[.)])\s+")
 _DANGLING = re.compile(r"(?:,|\b(?:the|an|of|and|to|Dr\.|Mrs?\.|Ms\.))$")
 _ABBREVIATIONS = "mr mrs ms mx dr prof st mt jr sr gen col lt sgt capt rev vs etc inc ltd co corp bros vol approx "
-_ABBREVIATIONS += "e.g i.e a.m p.m u.s u.k u.s.a a.k.a ph.d d.c l.a feb aug sept oct nov dec"
+_ABBREVIATIONS += "ph.d feb aug sept oct nov dec"
 _STARTERS = "the he she it they we this there then after afterwards later in where who what"
 _ASKING = re.compile(
     r"(?:(?:where|who|what|when|why|how)(?:['’]?s|['’](?:d|re|ll))?|which|whom|whose"
@@ -95,6 +96,8 @@ def _punkt() -> Any:
 
     parameters = punkt.PunktParameters()
     parameters.abbrev_types.update(_ABBREVIATIONS.split())
+    for count in 2, 3:  # initials run together, as in J.K. or a.k.a.
+        parameters.abbrev_types.update(map(".".join, product(ascii_lowercase, repeat=count)))
     # A capital on a word known in lower case starts a sentence, even after an abbreviation or an initial.
     for word in _STARTERS.split():
         parameters.add_ortho_context(word, punkt._ORTHO_MID_LC)
