@@ -112,14 +112,16 @@ def test_the_same_seed_gives_the_same_model_even_when_interrupted(tmp_path):
 
 
 def test_fine_tuning_learns_new_words_and_labels(model, tmp_path):
-    def outdoors(count, seed):
-        asked = [q for q in stories(count, seed).questions if "the" not in q.text]
-        answers = [("outdoors" if q.answers[0] in ("porch", "yard") else "indoors",) for q in asked]
-        texts = [q.text.replace("Where", "How sheltered") for q in asked]
-        return QuestionSet("new", [q._replace(text=t, answers=a) for q, t, a in zip(asked, texts, answers)])
+    def holding(count, seed):
+        asked = []
+        for number, question in enumerate(stories(count, seed).questions):
+            person, thing = question.context[0].text.split()[0], question.context[number % 2].text.split()[-1][:-1]
+            answer = "nope" if number % 2 else "yep"
+            asked.append(question._replace(text=f"Does {person} hold the {thing}?", answers=(answer,)))
+        return QuestionSet("new", asked)
 
-    kvmemnet.train([outdoors(400, 5), stories(200)], tmp_path, start_from=model, steps=200, batch=32, anonymous=0)
-    assert kvmemnet.evaluate(outdoors(100, 6), tmp_path).accuracy >= 0.95
+    kvmemnet.train([holding(400, 5), stories(200)], tmp_path, start_from=model, steps=200, batch=32, threads=1)
+    assert kvmemnet.evaluate(holding(100, 6), tmp_path).accuracy >= 0.95
     assert kvmemnet.evaluate(stories(100, 7), tmp_path).accuracy >= 0.95
 
 
@@ -186,7 +188,9 @@ def test_a_damaged_or_newer_model_is_refused(model, tmp_path, name, change, mess
         kvmemnet.load(tmp_path)
 
 
-@pytest.mark.parametrize("setting", [{"hops": 0}, {"network": "lstm"}, {"hopz": 2}, {"rate": "fast"}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "setting", [{"hops": 0}, {"network": "lstm"}, {"hopz": 2}, {"rate": "fast"}, {"seed": -1}, {"heads": 2}]
+)
 def test_a_wrong_setting_is_named(tmp_path, setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         kvmemnet.train(stories(5), tmp_path, **setting)
@@ -219,3 +223,21 @@ def test_real_tasks_are_learned_together(tmp_path):
     training, test = ([folder / f"qa{task}_{part}.txt" for task in (2, 8, 11, 19)] for part in ("train", "test"))
     kvmemnet.train(training, tmp_path, steps=700)
     assert min(part.accuracy for part in kvmemnet.evaluate(test, tmp_path).sets) >= 0.95
+
+
+def test_long_plain_text_that_the_questions_share_is_read_as_documents(tmp_path):
+    names = [f"{a}{b}".title() for a in "bdfgklmnprst" for b in ("alo", "enu", "ira", "omi", "ude")]
+    ships = {f"{name} Star": (f"{name}son Yard", f"Port {name}") for name in names}
+    text = [f"{ship} was built by {yard}. It sails from {port}.\n" for ship, (yard, port) in ships.items()]
+    (tmp_path / "ships.txt").write_text("".join(text))
+    asked = [
+        Question(wording.format(ship), answers=(answer,))
+        for ship, answers in ships.items()
+        for wording, answer in zip(["who built {}", "where does {} sail from"], answers)
+    ]
+    memory, out = tmp_path / "ships.txt", tmp_path / "model"
+    kvmemnet.train(QuestionSet("train", asked[:100]), out, memory=memory, steps=100, threads=1)
+    assert kvmemnet.load(out).model.kind == "document"
+    assert kvmemnet.evaluate(QuestionSet("test", asked[100:]), out, memory=memory).accuracy == 1
+    kvmemnet.train(QuestionSet("more", asked), tmp_path / "tuned", memory=memory, start_from=out, steps=5)
+    assert kvmemnet.evaluate(QuestionSet("test", asked[100:]), tmp_path / "tuned", memory=memory).accuracy == 1

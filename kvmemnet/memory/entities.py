@@ -132,8 +132,11 @@ def _habits(sentences: Sequence[Sentence], ordinary: Iterable[str]) -> Habits:
                 lone[word] += 1
             elif left and right and not up:
                 inner[word] += 1
+    # A word such as "It" may open sentence after sentence and never be seen in lower case.
+    openers = Counter(sentence.words[0] for sentence in sentences if sentence.words)
+    pronouns = {word for word, count in openers.items() if seen[word] == count > max(20, len(sentences) / 8)}
     return Habits(
-        {word for word, count in lower.items() if 20 * count >= seen[word]} | set(ordinary),
+        {word for word, count in lower.items() if 20 * count >= seen[word]} | {*ordinary, *pronouns},
         {word for word, count in (lone + lower).items() if count >= OFTEN and count > 0.6 * seen[word]},
         {word for word, count in inner.items() if len(word) <= 3 and 0.7 * lower[word] < count < len(sentences) / 20},
     )

@@ -19,6 +19,8 @@ from kvmemnet.training.loop import CHECKPOINT, Run
 
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
+LONGEST_STORY = 100  # sentences; longer plain text that all the questions share is read as documents
+PAPER_ONLY = "slots", "attention", "score", "heads"
 SHAPE = "network", "hops", "width", "layers", "slots", "score", "heads"  # fixed once there are weights
 FINE_RATE = 0.25  # of the usual learning rates
 
@@ -94,6 +96,8 @@ def new_model(
     if not facts:
         raise InputError("the questions come with no story; give the facts with --memory", questions[0].source)
     kind: Kind = facts[-1].kind
+    if kind == "story" and memory and (base.kind == "document" if base else len(memory) > LONGEST_STORY):
+        kind = "document"
     if base and base.kind != kind:
         raise InputError(f"--from is a {base.kind} model, but this memory is of the kind {kind}")
     settings = Settings().changed(**given)
@@ -103,6 +107,9 @@ def new_model(
         keep(base.settings, given, SHAPE, "--from")
         gentle = {"rate": FINE_RATE * settings.rate, "matrix_rate": FINE_RATE * settings.matrix_rate}
         settings = base.settings.changed(**{"steps": 0, "threads": 0, "batch": settings.batch, **gentle, **given})
+    for name in PAPER_ONLY if settings.network != "paper" else ():
+        if getattr(settings, name) != getattr(Settings(), name):
+            raise InputError(f"{name} is a setting of the paper's network; add --network paper")
     settings = settings.changed(steps=settings.steps or design.steps(len(questions)))
     torch.manual_seed(settings.seed)
     model = Model(kind, settings, design.lexicon(questions, memory, base.lexicon if base else Lexicon()), **parts)
