@@ -27,6 +27,7 @@ class Settings:
     word_dropout: float = 0.02  # share of the vocabulary that a batch treats as unknown
     anonymous: float = 0.75  # share of questions in which every name is unknown
     meaningful: str = ""  # words that can be answers but are not mere names, such as "monday tuesday"
+    gate_cost: float = 0.0  # for each open gate; about 0.001 suits stories of hundreds of sentences
     supporting: bool = False  # learn from supporting facts as well as from answers
     threads: int = 0  # 0: torch's default
 

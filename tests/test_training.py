@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tiny import stories
+from tiny import PEOPLE, PLACES, stories
 
 import kvmemnet
 from examples import own_hops
@@ -241,3 +241,11 @@ def test_long_plain_text_that_the_questions_share_is_read_as_documents(tmp_path)
     assert kvmemnet.evaluate(QuestionSet("test", asked[100:]), out, memory=memory).accuracy == 1
     kvmemnet.train(QuestionSet("more", asked), tmp_path / "tuned", memory=memory, start_from=out, steps=5)
     assert kvmemnet.evaluate(QuestionSet("test", asked[100:]), tmp_path / "tuned", memory=memory).accuracy == 1
+
+
+def test_a_model_trained_on_short_stories_finds_an_early_fact_in_a_long_one(model):
+    qa, others = kvmemnet.load(model), [f"{PEOPLE[1 + n % 4]} went to the {PLACES[n % 5]}." for n in range(500)]
+    qa.tell(" ".join(["Ana went to the attic.", *others]))
+    assert qa.ask("Where is Ana?").answers == ["attic"]
+    qa.tell("Ana went to the shed.")
+    assert qa.ask("Where is Ana?").answers == ["shed"]

@@ -17,10 +17,10 @@ from kvmemnet.query.segments import shifted, softmax, sums_around, total
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
-SHUT = -4.0  # when answering, gates below this logit are shut: in a long story they would add up
+SHUT, FAINT, LEAK = -4.0, -1.0, 2.0  # two logits and a sum of gates; see shut_faint
 NOISE = 0.5  # on the gates in training, so that they learn to be wholly open or shut
 LEAN_COST = 0.02  # for taking a role from the sentence before, which only pronouns need
-OPEN_COST = 1e-3  # for each open gate, so that a hop reads only what it needs
+OPEN_COST = 1e-3  # on the log of the number of open gates: too mild to slow learning
 
 
 class Reading(NamedTuple):
@@ -33,6 +33,13 @@ class Reading(NamedTuple):
 
 def mlp(size: int, hidden: int, out: int, bias: bool = True) -> nn.Module:
     return nn.Sequential(nn.Linear(size, hidden, bias), nn.ReLU(), nn.Linear(hidden, out, bias))
+
+
+def shut_faint(logit: Tensor, owner: Tensor, count: int) -> Tensor:
+    """Gates left ajar add up in a long story. Shuts the faintest, and a head's faint ones too once they leak much."""
+    faint = logit < FAINT
+    leak = total(logit.sigmoid() * (faint & (logit >= SHUT)), owner, count)[owner]
+    return logit.masked_fill((logit < SHUT) | faint & (leak > LEAK), -1e3)
 
 
 class Hop(nn.Module):
@@ -65,7 +72,7 @@ class Hop(nn.Module):
         x = x.relu()
         x = x + self.hidden(x).relu()  # N, D
         logit = self.gate(x)
-        logit = logit + NOISE * torch.randn_like(logit) if self.training else logit.masked_fill(logit < SHUT, -1e3)
+        logit = logit + NOISE * torch.randn_like(logit) if self.training else shut_faint(logit, owner, len(query))
         gate = logit.sigmoid()
         # Stick-breaking over time: two heads take the latest open gate, one the earliest, one all.
         before, after = sums_around(-F.softplus(logit[:, : H - 1]), *story)
@@ -86,7 +93,7 @@ class Hop(nn.Module):
 class StoryHops(nn.Module):
     def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
         super().__init__()
-        width = settings.width
+        width, self.gate_cost = settings.width, settings.gate_cost
         self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
         self.role, self.inherit, self.first_state = nn.Linear(width, R), nn.Linear(width, R), nn.Linear(width, C)
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
@@ -107,6 +114,6 @@ class StoryHops(nn.Module):
             query, state, trail, weight, gates = hop(batch, roles, keys, query, state, trail)
             weights.append(weight)
             opened = opened + gates
-        cost = OPEN_COST * total(opened, batch.owner, len(query)).log1p()
-        cost = cost + LEAN_COST * inherit.sum() / max(n, 1)
+        opened = total(opened, batch.owner, len(query))
+        cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * inherit.sum() / max(n, 1)
         return Reading(query, state, tokens, torch.stack(weights, 1), cost)

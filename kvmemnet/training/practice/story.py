@@ -49,6 +49,8 @@ class Story:
         self._chatter = 0.27 if self.random() < 0.6 else 0.0
         self.trivia = self.random() < 0.55  # chatter may tell of likings, ages and friends, so these are not asked
         self.named: list[Name] = []
+        self._alike = self.random() < 0.12  # names share words: Ana Ruiz and Ana Diaz, the red key and the blue key
+        self._full_names: list[tuple[str, str]] = []
 
     def _claim(self, text: str) -> bool:
         """No name may end another: "the key" would be ambiguous beside "the red key"."""
@@ -63,7 +65,14 @@ class Story:
         sex, pronoun = self.pick((("women", "she"), ("men", "he")))
         text = self.wording.invent().title() if self.random() < INVENTED else self.word(sex)
         article, form = "", self.random()
-        if form < 0.08:
+        if self._alike and form < 0.7:
+            first, last = text, self.word("surnames") if self.random() < 0.5 else self.wording.invent().title()
+            if self._full_names:
+                other = self.pick(self._full_names)
+                first, last = (other[0], last) if self.random() < 0.6 else (first, other[1])
+            self._full_names.append((first, last))
+            text = f"{first} {last}"
+        elif form < 0.08:
             text = f"{self.word(sex + '_titles')} {self.word('surnames') if form < 0.04 else text}"
         elif form < 0.16:
             text += " " + (self.word("surnames") if form < 0.12 else self.wording.invent().title())
@@ -74,9 +83,9 @@ class Story:
     def noun(self, kind: str, modifiers: str = "", like: Name | None = None) -> Name:
         """A place or a thing. It may share its last word with `like`."""
         text = self.wording.invent() if self.random() < INVENTED else self.word(kind)
-        if modifiers and like and " " in like.text and like.article and self.random() < 0.35:
+        if modifiers and like and " " in like.text and like.article and self.random() < 0.35 + 0.4 * self._alike:
             text = f"{self.word(modifiers)} {like.text.split()[-1]}"
-        elif modifiers and self.random() < 0.3 and text.count(" ") < 2:
+        elif modifiers and self.random() < 0.3 + 0.5 * self._alike and text.count(" ") < 2:
             text = f"{self.wording.invent() if self.random() < 0.6 else self.word(modifiers)} {text}"
         elif kind == "things" and text[-1] in "nlrkt" and self.random() < 0.08:
             text += "s"
