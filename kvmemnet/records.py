@@ -7,18 +7,36 @@ Kind = Literal["story", "triples", "document"]
 Match = Literal["set", "sequence", "any"]
 
 
+class Relation(NamedTuple):
+    table: str | None  # None for plain triples
+    name: str
+
+
 class Fact(NamedTuple):
-    """A sentence of a story, a triple, or a sentence of a document."""
+    """A sentence of a story or a document, a triple, or a cell of a table.
+
+    A cell's triple is its row's name, its column and its value. The cells of a row share source, title and line,
+    and the first of them is the one that names the row.
+    """
 
     text: str
     source: str = ""
-    line: int = 0
+    line: int = 0  # of a PDF, the page
     triple: tuple[str, str, str] | None = None  # subject, relation, object
-    title: str | None = None  # of the document that holds the sentence
+    title: str | None = None  # of the document that holds the sentence, or of the table that holds the cell
 
     @property
     def kind(self) -> Kind:
         return "triples" if self.triple else "story" if self.title is None else "document"
+
+    @property
+    def paged(self) -> bool:
+        return self.source.lower().endswith(".pdf")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "source": self.source, "line": self.line} | (
+            {"page": self.line} if self.paged else {}
+        )
 
 
 class Question(NamedTuple):
@@ -64,7 +82,7 @@ class Answer:
             "question": self.question,
             "answers": self.answers,
             "confidence": round(self.confidence, 4),
-            "evidence": [{"text": f.text, "source": f.source, "line": f.line} for f in self.evidence],
+            "evidence": [fact.to_json() for fact in self.evidence],
         }
         if self.hops is not None:
             record["hops"] = [[read._asdict() for read in hop] for hop in self.hops]

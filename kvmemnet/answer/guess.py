@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kvmemnet.records import Fact, Read
+from kvmemnet.records import Answer, Fact, Read
 
 
 class Trace(NamedTuple):
@@ -15,6 +15,13 @@ class Guess(NamedTuple):
     answers: list[str]
     confidence: float
     trace: Callable[[], Trace]  # worked out only when asked for, since scoring does not need it
+
+    def answer(self, question: str, given: bool, cite: bool, explain: bool) -> Answer:
+        answers = self.answers if given else []
+        evidence, hops = self.trace() if explain or cite and answers else ([], [])
+        return Answer(
+            question, answers, self.confidence, evidence if cite and answers else [], hops if explain else None
+        )
 
 
 NO_GUESS = Guess([], 0.0, lambda: Trace([], []))
