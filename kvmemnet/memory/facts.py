@@ -7,7 +7,8 @@ from itertools import count, islice
 from kvmemnet.errors import InputError
 from kvmemnet.memory.parts import Part, Source, by_origin, is_path, origin_of, within
 from kvmemnet.memory.store import Store
-from kvmemnet.records import Fact
+from kvmemnet.readers.words import fold
+from kvmemnet.records import Fact, Relation
 
 Key = tuple[Store | None, int]  # the store that holds a part, and the part's number there
 
@@ -22,6 +23,9 @@ class Memory:
     def __init__(self, facts: Iterable[Fact] = (), store: Store | None = None) -> None:
         self.facts: list[Fact] = []
         self.ids: list[int] = []
+        self.sentences: list[Fact] = []  # stays the same list for as long as it only grows
+        self._relations: dict[Relation, list[Fact]] = {}
+        self._keys: dict[str, dict[tuple[Relation, bool], list[Fact]]] = {}
         self.version = 0
         self.store = store
         self._parts: dict[Key, Part] = {}
@@ -91,6 +95,18 @@ class Memory:
         self._drop(list(self._parts))
         self._flatten()
 
+    def relations(self) -> dict[Relation, int]:
+        return {relation: len(facts) for relation, facts in self._relations.items()}
+
+    def sample(self, relation: Relation, n: int) -> list[Fact]:
+        return self._relations.get(relation, [])[:n]
+
+    def keys(self, names: Iterable[str]) -> dict[str, set[tuple[Relation, bool]]]:
+        return {name: set(self._keys[name]) for name in names if name in self._keys}
+
+    def follow(self, names: Iterable[str], relation: Relation, reverse: bool) -> list[Fact]:
+        return [f for name in sorted(set(names)) for f in self._keys.get(name, {}).get((relation, reverse), ())]
+
     def _drop(self, keys: Iterable[Key]) -> None:
         for key in keys:
             part = self._parts.pop(key)
@@ -100,7 +116,16 @@ class Memory:
     def _flatten(self, appended: Iterable[Part] | None = None) -> None:
         if appended is None:  # otherwise one more fact costs nothing, however many are held
             self.facts, self.ids, appended = [], [], self._parts.values()
+            self.sentences, self._relations, self._keys = [], {}, {}
         for part in appended:
+            for fact in part.facts:
+                if not fact.triple:
+                    self.sentences.append(fact)
+                    continue
+                relation = Relation(fact.title, fact.triple[1])
+                self._relations.setdefault(relation, []).append(fact)
+                for reverse, name in enumerate(fact.triple[::2]):
+                    self._keys.setdefault(fold(name), {}).setdefault((relation, bool(reverse)), []).append(fact)
             self.facts += part.facts
             self.ids += part.ids
         self.version += 1
