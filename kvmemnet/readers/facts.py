@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -21,27 +23,32 @@ _SUFFIXES = {".txt", ".nt"} | _MARKDOWN | _DELIMITED | _JSON
 
 @in_bulk()
 def read_facts(source: str | Path, format: str | None = None) -> list[Fact]:
+    return list(stream_facts(source, format))
+
+
+def stream_facts(source: str | Path, format: str | None = None) -> Iterator[Fact]:
     """The facts of a file, a folder or standard input ("-"), in order."""
     if format not in (None, *FORMATS):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    is_folder = source != "-" and Path(source).is_dir()
-    facts = _read_folder(Path(source), format) if is_folder else _read_file(str(source), format)
-    if not facts:
+    paths = folder_files(source) if source != "-" and Path(source).is_dir() else [source]
+    facts = chain.from_iterable(_read_file(str(path), format) for path in paths)
+    if (first := next(facts, None)) is None:
         raise InputError("holds no facts", source)
-    return facts
+    return chain([first], facts)
 
 
-def _read_folder(folder: Path, format: str | None) -> list[Fact]:
-    facts, skipped = [], []
-    for path in files_under(folder):
+def folder_files(folder: str | Path) -> list[Path]:
+    """The files that can be read, at any depth and in natural order. A notice lists the others."""
+    files, skipped = [], []
+    for path in files_under(Path(folder)):
         wanted = unpacked(path).suffix.lower() in _SUFFIXES and not re.match("LICEN[CS]E|COPYING", path.name)
-        found = _read_file(str(path), format) if wanted and path.is_file() and path.stat().st_size else []
-        facts += found
-        if not found:
+        if wanted and path.is_file() and path.stat().st_size:
+            files.append(path)
+        else:
             skipped.append(str(path.relative_to(folder)))
     if skipped:
         logging.getLogger("kvmemnet").warning("%s: skipped %s", folder, ", ".join(skipped))
-    return facts
+    return files
 
 
 def _read_file(source: str, format: str | None) -> list[Fact]:
