@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import nn
 
 from kvmemnet.answer.guess import Guess
-from kvmemnet.atomic import replacing
 from kvmemnet.designs import DESIGNS, Examples, Slots
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.records import Fact, Kind
 from kvmemnet.settings import Settings
+from kvmemnet.weights import CONFIG, DAMAGE, LEXICON, WEIGHTS, load_tensors, read, save_tensors, write
 
 FORMAT = 1
-CONFIG, LEXICON, WEIGHTS = "config.json", "lexicon.json", "weights.safetensors"
 BUNDLED = {"stories": Path(__file__).parent / "models" / "stories"}
 BATCH_SLOTS = 4000  # when answering; larger batches fall out of the CPU's cache
+SPARE = 10**7  # numbers that a configuration may call for beyond those in its file, before any is allocated
 
 
 class Model(nn.Module):
@@ -51,13 +50,13 @@ class Model(nn.Module):
             yield from guesses
 
     def save(self, folder: Path) -> None:
-        """Fills a new or empty folder in one step."""
+        """Fills a new or empty folder. The configuration comes last, and makes the folder a model."""
         config = {"format": FORMAT, "kind": self.kind, "custom": self.custom, "settings": asdict(self.settings)}
-        with replacing(folder) as draft:
-            draft.mkdir()
-            (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", "utf-8")
-            (draft / LEXICON).write_text(json.dumps(asdict(self.lexicon), ensure_ascii=False) + "\n", "utf-8")
-            save_tensors(self.state_dict(), draft / WEIGHTS)
+        texts = json.dumps(config, indent=2), json.dumps(asdict(self.lexicon), ensure_ascii=False)
+        described = [f"{text}\n".encode(errors="backslashreplace") for text in texts]
+        write(described[1], folder / LEXICON)
+        save_tensors(self.state_dict(), folder / WEIGHTS, described)
+        write(described[0], folder / CONFIG)
 
     @classmethod
     def open(cls, name: str | PathLike[str], **parts: Any) -> "Model":
@@ -65,23 +64,20 @@ class Model(nn.Module):
         if not (folder / CONFIG).is_file():
             raise InputError("not a model; give a folder that `kvmemnet train` wrote, or `stories`", name)
         try:
-            config = json.loads((folder / CONFIG).read_bytes())
+            config = json.loads(read(folder / CONFIG))
             if config["format"] > FORMAT:
                 raise InputError(f"the model has format {config['format']}; upgrade kvmemnet to open it", name)
+            weights = load_tensors(folder / WEIGHTS)
             if missing := set(config["custom"]) - parts.keys():
                 raise InputError(f"the model has its own {min(missing)} module; pass it in `parts` from Python", name)
-            lexicon = Lexicon(**json.loads((folder / LEXICON).read_bytes()))
+            settings, lexicon = Settings(**config["settings"]), Lexicon(**json.loads(read(folder / LEXICON)))
+            rows = max(settings.width * settings.hops, len(lexicon.vocabulary), len(lexicon.labels), lexicon.longest)
+            if rows * settings.width > SPARE + sum(weight.numel() for weight in weights.values()):
+                raise ValueError("its sizes do not fit its weights")
             with torch.random.fork_rng(devices=[]):
-                model = cls(config["kind"], Settings(**config["settings"]), lexicon, **parts)
-            model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
-            raise InputError(
-                f"the model is damaged ({str(error).splitlines()[0]}); train or copy it again", name
-            ) from error
+                model = cls(config["kind"], settings, lexicon, **parts)
+            model.load_state_dict(weights)
+        except DAMAGE as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"the model is damaged ({reason}); train or copy it again", name) from error
         return model
-
-
-def save_tensors(tensors: dict[str, torch.Tensor], path: Path) -> None:
-    with replacing(path) as draft:
-        apart = {name: tensor.clone() for name, tensor in tensors.items()}  # safetensors refuses tied weights
-        draft.write_bytes(safetensors.torch.save(apart))

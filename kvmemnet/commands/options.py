@@ -2,6 +2,8 @@
 
 import click
 
+from kvmemnet import devices
+
 LAYOUTS = "sentence, window, window-centre, window-title, window-centre-title or selection"
 
 model = click.option(
@@ -23,3 +25,8 @@ min_confidence = click.option(
     help='Say "I don\'t know" below this confidence. 0 withholds nothing that was found.',
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+device = click.option(
+    "--device",
+    type=click.Choice(devices.NAMES),
+    help="Where to compute. Default: auto, which takes a GPU only for large networks.",
+)

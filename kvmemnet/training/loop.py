@@ -7,14 +7,14 @@ from statistics import fmean
 from zlib import crc32
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from kvmemnet.errors import InputError
-from kvmemnet.model import WEIGHTS, Model, save_tensors
+from kvmemnet.model import Model
 from kvmemnet.records import Fact, Progress, Question
 from kvmemnet.scoring import score
 from kvmemnet.training.muon import Optimiser
+from kvmemnet.weights import DAMAGE, WEIGHTS, load_tensors, save_tensors
 
 CHECKPOINT = "checkpoint.safetensors"
 CHECKS = 8  # validations in a run
@@ -53,8 +53,8 @@ class Run:
 
     def restore(self) -> None:
         try:
-            saved = safetensors.torch.load_file(self.folder / CHECKPOINT)
-        except safetensors.SafetensorError as error:
+            saved = load_tensors(self.folder / CHECKPOINT)
+        except DAMAGE as error:
             raise InputError(f"the checkpoint is damaged ({error}); train again", self.folder) from error
         if saved["run/data"] != self.state["data"]:
             raise InputError("the checkpoint was trained on other data; resume with the same DATA", self.folder)

@@ -12,10 +12,11 @@ import torch
 from kvmemnet.designs import DESIGNS
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
-from kvmemnet.model import CONFIG, Model
+from kvmemnet.model import Model
 from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
 from kvmemnet.settings import Settings
 from kvmemnet.training.loop import CHECKPOINT, Run
+from kvmemnet.weights import CONFIG
 
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
