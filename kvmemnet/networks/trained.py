@@ -16,16 +16,22 @@ CHUNK = 2000  # questions answered at a time, so that memory does not grow with 
 
 
 class Trained:
-    def __init__(self, model: Model, memory: Memory) -> None:
+    def __init__(self, model: Model, memory: Memory, strict: bool = True) -> None:
+        self.strict = strict
         self.model, self.memory, self.min_confidence = model, memory, model.settings.min_confidence
         self._slots: tuple[int, Slots] | None = None
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         if not self._slots or self._slots[0] != self.memory.version:
-            self.check(self.memory.facts)
+            if self.strict:
+                self.check(self.memory.facts)
             self._slots = self.memory.version, self.model.slots([] if self.model.kind == "story" else self.memory.facts)
         slots = self._slots[1]
-        story = tuple(self.memory.facts) if self.model.kind == "story" else ()
+        story = (
+            tuple(f for f in self.memory.facts if self.strict or f.kind == "story")
+            if self.model.kind == "story"
+            else ()
+        )
         chunk = max(1, min(CHUNK, 100 * CHUNK // (len(story) + 1)))
         holds = cache(lambda text: set(self.model.lexicon.symbols(text)))
 
@@ -40,6 +46,16 @@ class Trained:
                 cited = settle(guess, asked, guesses)
                 guesses = [g._replace(trace=partial(_citing, g, facts)) for g, facts in zip(guesses, cited)]
             yield from guesses
+
+    def reads(self, text: str) -> bool:
+        """Whether a sentence or a question is of a kind that the model was trained on."""
+        symbols = self.model.lexicon.symbols(text)
+        return len(symbols) <= 16 and not any(symbol[-1].isdigit() for symbol in symbols)
+
+    def unread(self, question: Question) -> bool:
+        """Whether the answer may lie in a sentence that the model does not read."""
+        story = [fact for fact in self.memory.facts if fact.kind == "story"]
+        return not all(self.reads(fact.text) for fact in (*story, *(question.context or ())))
 
     def check(self, facts: Sequence[Fact]) -> None:
         for fact in facts:
