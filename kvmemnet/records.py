@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 Kind = Literal["story", "triples", "document"]
 Match = Literal["set", "sequence", "any"]
+Miss = Literal["absent", "not retrieved", "misread", "withheld"]
 
 
 class Relation(NamedTuple):
@@ -31,7 +32,14 @@ class Fact(NamedTuple):
 
     @property
     def paged(self) -> bool:
-        return self.source.lower().endswith(".pdf")
+        return self.source.lower().removesuffix(".gz").endswith(".pdf")
+
+    @property
+    def place(self) -> str:
+        """Where a person would look for it."""
+        if not (self.source and self.line):
+            return self.source
+        return f"{self.source}, page {self.line}" if self.paged else f"{self.source}:{self.line}"
 
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "source": self.source, "line": self.line} | (
@@ -98,9 +106,34 @@ class Progress(NamedTuple):
     accuracy: float | None  # on the validation questions, at the latest check
 
 
+class Mistake(NamedTuple):
+    question: Question
+    miss: Miss
+    found: Answer  # the best guess, even if it was withheld
+    given: bool
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The guesses whose confidence falls in one tenth of the scale."""
+
+    questions: int
+    confidence: float  # their mean
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a threshold would do: the share of questions answered, and the share of those answers that is right."""
+
+    min_confidence: float
+    coverage: float
+    accuracy: float
+
+
 @dataclass(frozen=True)
 class Report:
-    """Shares from 0 to 1. The four scores are None when no question has a label."""
+    """Shares from 0 to 1. Scores are None when no question has a label."""
 
     name: str
     questions: int
@@ -109,7 +142,11 @@ class Report:
     hits_at_1: float | None = None
     f1: float | None = None
     token_f1: float | None = None
+    calibration_error: float | None = None  # None too when nothing was found
+    misses: dict[Miss, int] = field(default_factory=dict)
+    calibration: list[Bin] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
     sets: list["Report"] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if value != []})
+        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if v or k != "sets"})

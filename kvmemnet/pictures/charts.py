@@ -1,0 +1,38 @@
+"""The geometry of a chart. Places run from 0 to 1 along each axis."""
+
+from collections.abc import Sequence
+from math import ceil, floor, log10
+from typing import NamedTuple
+
+
+class Axis(NamedTuple):
+    ticks: dict[float, str]  # from the lowest value to the highest, with their labels
+    logarithmic: bool = False
+
+    def place(self, value: float) -> float:
+        low, high, here = (log10(v) if self.logarithmic else v for v in (min(self.ticks), max(self.ticks), value))
+        return (here - low) / (high - low)
+
+
+class Chart(NamedTuple):
+    x: Axis
+    y: Axis
+    points: Sequence[tuple[float, float]]
+
+
+SHARES = Axis({share / 100: f"{share}%" for share in range(0, 101, 25)})
+
+
+def counts(highest: int) -> Axis:
+    """From 0, in at most five round steps."""
+    unit = 10 ** max(0, len(str(highest)) - 2)
+    step = next(unit * times for times in (1, 2, 5, 10, 20) if 5 * unit * times >= highest)
+    return Axis({tick: f"{tick:,}" for tick in range(0, max(highest, 1) + step, step)})
+
+
+def powers(values: Sequence[float]) -> Axis:
+    """The powers of ten that enclose these positive values."""
+    low = floor(log10(min(values, default=1)))
+    high = max(low + 1, ceil(log10(max(values, default=1))))
+    step = ceil((high - low) / 6)
+    return Axis({10.0**power: f"{10.0**power:g}" for power in range(low, high + step, step)}, logarithmic=True)
