@@ -3,8 +3,9 @@
 import json
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate, groupby, tee
 from pathlib import Path
 
 import safetensors.torch
@@ -13,46 +14,71 @@ import torch.nn.functional as F
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
+from kvmemnet.devices import device
 from kvmemnet.errors import InputError
 from kvmemnet.query.transformer import Transformer
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+READER = "deepset/tinyroberta-squad2"
 FOLDER = "KVMEMNET_PRETRAINED"  # names a folder that holds each model in a subfolder, such as all-MiniLM-L6-v2
 FILES = "config.json", "tokenizer.json", "model.safetensors"
-BATCH_TOKENS = 2000
+BATCH_TOKENS = 1000
 
 
 class Pretrained:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, place: torch.device, dtype: torch.dtype = torch.float32) -> None:
         config, tokenizer, weights = (folder / name for name in FILES)
-        self.transformer = Transformer(json.loads(config.read_bytes()), safetensors.torch.load_file(weights))
+        loaded = safetensors.torch.load_file(weights)
+        self.transformer = Transformer(json.loads(config.read_bytes()), loaded, place, dtype)
         self.tokenizer = Tokenizer.from_file(str(tokenizer))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(512)
+        self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
 
     def states(self, texts: Sequence[Encoding]) -> list[Tensor]:
-        """A vector for each token of each text. Texts of like length share a batch."""
-        lengths, order = torch.tensor([len(text) for text in texts], dtype=torch.long).sort()
-        found: dict[int, Tensor] = {}
-        sizes = (lengths.cumsum(0) // BATCH_TOKENS).unique(return_counts=True)[1].tolist()
-        for rows, sized in zip(order.split(sizes), lengths.split(sizes)):
-            batch = [texts[row] for row in rows.tolist()]
-            ids = torch.tensor([id for text in batch for id in text.ids])
-            segments = torch.tensor([id for text in batch for id in text.type_ids])
-            found.update(zip(rows.tolist(), self.transformer(ids, segments, sized).split(sized.tolist())))
-        return [found[row] for row in range(len(texts))]
+        """A vector for each token of each text, on the CPU."""
+        return list(self._states(texts))
 
     def embed(self, texts: Sequence[str]) -> Tensor:
         """A unit vector for each text: the mean of its tokens."""
-        states = self.states(self.tokenizer.encode_batch(list(texts)))
+        states = self._states(map(self.tokenizer.encode, texts))
         return F.normalize(torch.stack([state.mean(0) for state in states]), dim=1)
+
+    def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
+        """A cross-encoder's logit for each text."""
+        linear = self.transformer.linear
+        states = self._states(self.tokenizer.encode(question, text) for text in texts)
+        return [linear("classifier", linear("pooler.dense", state[0]).tanh()).item() for state in states]
+
+    def bounds(self, question: str, text: str) -> tuple[Tensor, list[tuple[int, int]]]:
+        """A reader's start and end logits for "no answer" and then each token of the text, with the tokens' offsets."""
+        pair = self.tokenizer.encode(question, text)
+        inside = [token for token, sequence in enumerate(pair.sequence_ids) if sequence == 1]
+        logits = self.transformer.linear("qa_outputs", self.states([pair])[0][[0, *inside]])
+        return logits.cpu(), [pair.token_to_chars(token) for token in inside]
+
+    def _states(self, texts: Iterable[Encoding]) -> Iterator[Tensor]:
+        texts, sized = tee(texts)
+        for _, group in groupby(zip(texts, accumulate(map(len, sized))), lambda pair: pair[1] // BATCH_TOKENS):
+            batch = [text for text, _ in group]
+            ids, segments = [id for text in batch for id in text.ids], [id for text in batch for id in text.type_ids]
+            lengths = [len(text) for text in batch]
+            yield from self.transformer(ids, segments, lengths).cpu().split(lengths)
+
+
+def pretrained(name: str, quick: bool = False) -> Pretrained:
+    """`quick` multiplies in bfloat16 on a CPU that has instructions for it: about four times as fast."""
+    place = device(heavy=True)
+    halved = quick and place.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return _opened(name, place, torch.bfloat16 if halved else torch.float32)
 
 
 @cache
-def pretrained(name: str) -> Pretrained:
+def _opened(name: str, place: torch.device, dtype: torch.dtype) -> Pretrained:
     folder = folder_of(name)
     try:
-        return Pretrained(folder)
+        return Pretrained(folder, place, dtype)
     except Exception as error:  # tokenizers raises nothing narrower
         raise InputError(f"the pretrained model is damaged ({error}); delete it and fetch it again", folder) from error
 

@@ -1,6 +1,6 @@
 """The forward pass of BERT and RoBERTa. `transformers` does the same, but takes seconds to import.
 
-B texts, T the longest one's tokens, K the tokens of them all, D width. Only attention is padded.
+K the tokens of a batch of texts, D width, H heads. Nothing is padded, so no text's result depends on the others.
 """
 
 from collections.abc import Mapping
@@ -12,35 +12,43 @@ from torch import Tensor
 
 
 class Transformer:
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
-        self.config = config
-        self.weights = {name.removeprefix("bert.").removeprefix("roberta."): w for name, w in weights.items()}
+    def __init__(
+        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
+    ) -> None:
+        """`dtype` is that of the layers' products. Their sums and norms, and the heads, stay in float32."""
+        self.config, self.device = config, device
         self.first_place = config["pad_token_id"] + 1 if "roberta" in config["model_type"] else 0
+        self.weights = {}
+        for name, weight in weights.items():
+            product = "encoder." in name and "LayerNorm" not in name
+            short = name.removeprefix(f"{config['model_type']}.")
+            self.weights[short] = weight.to(device, dtype if product else torch.float32)
 
-    def __call__(self, ids: Tensor, segments: Tensor, lengths: Tensor) -> Tensor:
-        """K token ids and segment numbers, and B lengths, to K, D."""
-        real = torch.arange(int(lengths.max())) < lengths[:, None]  # B, T
-        places = real.nonzero()[:, 1] + self.first_place
-        tables = (self.weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "token_type", "position"))
-        x = torch.stack([table[rows] for table, rows in zip(tables, (ids, segments, places))]).sum(0)
-        x = self.norm("embeddings", x)
+    def __call__(self, ids: list[int], segments: list[int], lengths: list[int]) -> Tensor:
+        """K token ids and segment numbers, and each text's length, to K, D."""
+        places = [self.first_place + place for length in lengths for place in range(length)]
+        word, segment, place = (
+            self.weights[f"embeddings.{name}_embeddings.weight"][torch.tensor(rows, device=self.device)]
+            for name, rows in (("word", ids), ("token_type", segments), ("position", places))
+        )
+        x = self.norm("embeddings", word + segment + place)
         for number in range(self.config["num_hidden_layers"]):
             layer = f"encoder.layer.{number}"
-            heard = self.linear(f"{layer}.attention.output.dense", self.attend(f"{layer}.attention.self", x, real))
+            heard = self.linear(f"{layer}.attention.output.dense", self.attend(f"{layer}.attention.self", x, lengths))
             x = self.norm(f"{layer}.attention.output", x + heard)
             hidden = F.gelu(self.linear(f"{layer}.intermediate.dense", x))
             x = self.norm(f"{layer}.output", x + self.linear(f"{layer}.output.dense", hidden))
         return x
 
-    def attend(self, name: str, x: Tensor, real: Tensor) -> Tensor:
-        padded = x.new_zeros(3, *real.shape, x.shape[1])
-        for rows, part in zip(padded, ("query", "key", "value")):
-            rows[real] = self.linear(f"{name}.{part}", x)
-        query, key, value = padded.unflatten(3, (self.config["num_attention_heads"], -1)).transpose(2, 3)
-        return F.scaled_dot_product_attention(query, key, value, real[:, None, None]).transpose(1, 2)[real].flatten(1)
+    def attend(self, name: str, x: Tensor, lengths: list[int]) -> Tensor:
+        parts = torch.stack([self.linear(f"{name}.{part}", x) for part in ("query", "key", "value")]).float()
+        parts = parts.view(3, 1, len(x), self.config["num_attention_heads"], -1).transpose(2, 3)  # 3, 1, H, K, D/H
+        heard = [F.scaled_dot_product_attention(*text.unbind())[0].transpose(0, 1) for text in parts.split(lengths, 3)]
+        return torch.cat(heard).flatten(1)
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        return F.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return F.linear(x.to(weight.device, weight.dtype), weight, bias)
 
     def norm(self, name: str, x: Tensor) -> Tensor:
         weight, bias = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))

@@ -1,0 +1,106 @@
+"""Sentences as slots. A key is a sentence with its title; a value is the sentence, read among its neighbours."""
+
+import textwrap
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from kvmemnet.readers.words import words
+from kvmemnet.records import Fact
+
+LONGEST = 700  # characters of a slot; a longer sentence fills several, so that none is cut to fit an encoder
+WINDOW = 1000  # characters of a slot and its neighbours
+NEAR = 3  # slots on each side whose words also address a slot
+COMMON = frozenset(
+    "a an the of in on at to for from by with as and or is are was were be been am do does did has have had s it its "
+    "this that there i my me we our you your can could should would will what which who whom whose when where why how "
+    "many much".split()
+)
+
+
+class Slot(NamedTuple):
+    fact: Fact
+    value: str
+    place: int  # in its section, from 0
+
+    @property
+    def title(self) -> str:
+        return (self.fact.title or "")[:200]
+
+    @property
+    def key(self) -> str:
+        return f"{self.title}: {self.value}" if self.title else self.value
+
+
+class Sentences:
+    """An inverted index over a list of facts, which may grow."""
+
+    def __init__(self, facts: Sequence[Fact]) -> None:
+        self.facts, self.seen = facts, 0
+        self.slots: list[Slot] = []
+        self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
+        self._sizes, self._places = array("i"), array("i")
+        self._vectors: dict[int, np.ndarray] = {}
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        for fact in self.facts[self.seen :]:
+            for value in [fact.text] if len(fact.text) <= LONGEST else textwrap.wrap(fact.text, LONGEST):
+                last = self.slots[-1] if self.slots else None
+                follows = last and (last.fact.source, last.fact.title) == (fact.source, fact.title)
+                slot = Slot(fact, value, last.place + 1 if last and follows else 0)
+                held = terms(slot.key)
+                for term in held:
+                    self._postings[term].append(len(self.slots))
+                self._sizes.append(len(held))
+                self._places.append(slot.place)
+                self.slots.append(slot)
+        self.seen = len(self.facts)
+
+    def rarity(self, term: str) -> float:
+        """BM25's inverse document frequency."""
+        return float(np.log((len(self.slots) + 1) / (len(self._postings.get(term, ())) + 0.5)))
+
+    def by_words(self, asked: Iterable[str]) -> np.ndarray:
+        """BM25 for each slot. A word that only a neighbour holds counts too, but less with distance."""
+        sizes, places = np.array(self._sizes), np.array(self._places)
+        scores = np.zeros(len(sizes))
+        for term in sorted(self._postings.keys() & asked):
+            holders, match = np.array(self._postings[term]), np.zeros(len(sizes))
+            for step in range(-NEAR, NEAR + 1):
+                near = (holders + step).clip(0, len(sizes) - 1)
+                near = near[places[near] == places[holders] + step]
+                match[near] = np.maximum(match[near], 0.6 - 0.1 * abs(step) if step else 1)
+            scores += self.rarity(term) * match
+        return scores / (0.85 + 0.15 * sizes / (sizes.mean() or 1)) if len(sizes) else scores
+
+    def vectors(self, numbers: Sequence[int], embed: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+        """The keys' embeddings. Each is worked out when first needed, and never written to disk."""
+        if new := [number for number in numbers if number not in self._vectors]:
+            self._vectors.update(zip(new, embed([self.slots[number].key for number in new])))
+        return np.stack([self._vectors[number] for number in numbers])
+
+    def window(self, number: int) -> list[int]:
+        """A slot with those before and after it in its section, as far as they fit."""
+        found = [number]
+        for step in -1, 1:
+            near = number + step
+            if 0 <= near < len(self.slots) and self.slots[near].place == self.slots[number].place + step:
+                found += [near] * (sum(len(self.slots[n].value) for n in (*found, near)) <= WINDOW)
+        return sorted(found)
+
+
+def terms(text: str) -> set[str]:
+    """The stems of a text's words, but for the commonest."""
+    return set(map(_stemmer(), set(words(text)) - COMMON))
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    from nltk.stem.snowball import EnglishStemmer  # slow to import
+
+    return lru_cache(200_000)(EnglishStemmer().stem)
