@@ -28,6 +28,7 @@ ROLES = entries(WORDS["jobs"], WORDS["roles"])
 CLOCKS = [entries(WORDS[scale]) for scale in ("days", "hours", "nights", "spans", "parts")]
 SINGULAR = {(a.partition("/")[2] or a + "s"): a.partition("/")[0] for a in entries(WORDS["animals"])}
 CLOSED = {"c": entries(WORDS["colours"]), "d": WAYS, "r": DEGREES, "s": MOTIVES, "w": sum(CLOCKS, [])}
+CLOSED["a"] = entries(WORDS["adverbial_places"])
 CLOSED["i"] = ["in", "on", "under", "inside"]
 NAMING = "women men women_titles men_titles surnames jobs roles places place_modifiers proper_places bare_places"
 NAMING += " containers surfaces things thing_modifiers shapes colours likings animals stuff regions"
@@ -37,7 +38,7 @@ GRAMMAR |= {word for phrases in CLOSED.values() for phrase in phrases for word i
 RESERVED = (GRAMMAR - NOUN_WORDS | {"some", "an", "my"}) - {"i", "you", "he", "she", "it", "they", "them", "o"}
 ARTICLE = r"(?:!(?:the|a|an|some|my|his|her|their|all) )"
 NOUN = r"(?:(?:he|she|it|they|them|i|you) |(?!(?:he|she|it|they|them|of) )(?:[^! ]+ ){1,5}?(?<!back ))"
-SLOTS = dict.fromkeys("pqlmkjz", f"{ARTICLE}?{NOUN}")
+SLOTS = dict.fromkeys("pqlmkjzu", f"{ARTICLE}?{NOUN}")
 SLOTS["q"] += "|!him |!her "
 SLOTS |= {"t": f"it |them |{ARTICLE}{NOUN}(?:(?:{ARTICLE}{NOUN})?!and {ARTICLE}{NOUN})?"}
 SLOTS |= {"n": r"\d+ ", "x": r"[^! ]+ ", "v": r"[^! ]+ed "}
@@ -49,7 +50,7 @@ def marked(text):
 
 
 def plain(text):
-    text = re.sub(r"\b(is|are)n'?t\b", r"\1 not", text.lower())
+    text = re.sub(r"\b(is|are|did|does|could)n'?t\b", r"\1 not", text.lower())
     text = re.sub(r"\bthey'?re\b", "they are", text).replace("i'm ", "i am ")
     text = re.sub(r"spent (the \w+) ((?:at|in) .*)", r"was \2 in \1", text)
     text = re.sub(r"\b(where|who|what|she|he)s\b", r"\1 is", text).replace("'s ", " is ")
@@ -84,11 +85,12 @@ def compiled(source, shapes=SLOTS):
     return re.compile(convert(source))
 
 
-ACTS = "move_there move_home move_from move_with move_together either absent carry give receive take_from take_at put"
-ACTS += " drop_new drop take move move_after leave move_invented"
+ACTS = "muse depart move_adverbial move_there move_home move_from move_with move_together either absent carry give receive take_from take_at put"
+ACTS += " drop_new drop lose take move move_after leave move_invented"
 STATEMENTS = "timed beside compare fits feels colour age lives works born likes fears eats chases hates"
 CLAUSES = {name: compiled(f"<{name}>") for name in ACTS.split()}
-CLAUSES["take_bare"] = compiled("<take>", SLOTS | {"t": NOUN})
+CLAUSES["take_bare"] = compiled("<take>", SLOTS | {"t": f"{NOUN}(?:(?:{NOUN})?!and {NOUN})?"})
+COMPOUNDS = "|".join(sorted(entries(WORDS["things"]), key=len, reverse=True))
 STATED = {name: compiled(f"<{name}>") for name in STATEMENTS.split()}
 ASKED = {name[:-1]: compiled(f"[<lead>] <{name}>") for name in RULES if name.endswith("?")}
 SUBJECT, OPENER, ADVERB = compiled("<both>|<pair>|{p}"), compiled("<opener>"), compiled("<adverb>")
@@ -112,6 +114,8 @@ def slots(match):
         names["named"] = not is_thing(found["q"], names["q"])
     if "t" in found:
         names["all"] = [part.strip() for part in re.split(f"{ARTICLE}|!and ", found["t"]) if part]
+        if "!and " in found["t"] and not re.match(ARTICLE, found["t"]):
+            names["all"] = re.findall(rf"(?:{COMPOUNDS}|\w+)\b", found["t"].replace("!and ", ""))
     return names
 
 
@@ -242,7 +246,11 @@ class Solver:
         person = who[0]
         if s.get("q") == "him":
             s |= {"q": self.previous[0], "named": True}
-        if rule == "move_there":
+        if rule == "depart":
+            rule, s = "leave", {"l": self.where(person)}
+        elif rule == "move_adverbial":
+            s["l"] = s["a"]
+        elif rule == "move_there":
             s["l"] = self.there
         elif rule == "move_after":
             s["l"] = self.where(s.pop("q"))
@@ -276,7 +284,7 @@ class Solver:
         if rule == "take_at":
             self.place(person, s["l"])
         for thing in things:
-            if rule in ("drop", "put"):
+            if rule in ("drop", "put", "lose"):
                 self.holder.pop(thing, None)
                 self.place(thing, *([s["l"]] if rule == "put" else self.options(person)))
             else:
@@ -316,6 +324,8 @@ class Solver:
                 return "no" if place not in self.options(p) else "yes" if self.where(p) else "maybe"
             case "is_at":
                 return place in self.is_not.get(self.holder.get(p, p), ()) and "no"
+            case "visited":
+                return place in self.visits.get(p, ()) and "yes"
             case "who_at":
                 return people
             case "count_at":
@@ -337,7 +347,8 @@ class Solver:
                 kind = {"took": "take", "taker": "take", "dropped": "drop", "dropper": "drop"}.get(rule, "give")
                 part = {"giver": 1, "taker": 1, "dropper": 1, "receiver": 3}.get(rule, 2)
                 wanted = (kind, p, s.get("t"), s.get("q"))
-                return [d[part] for d in self.deeds if all(w in (None, x) for w, x in zip(wanted, d))][-1:]
+                found = [d[part] for d in self.deeds if all(w in (None, x) for w, x in zip(wanted, d))]
+                return list(set(found)) if rule in ("took", "dropped") else found[-1:]
         return None
 
     def route(self, name):

@@ -71,6 +71,8 @@ def _is_at(world: World, name: Name) -> Query | None:
         spot.places if spot.places and form < 0.45 else former if former and form < 0.65 else world.places
     )
     # The drawer may well be in the kitchen.
+    if place not in (*world.places, *world.furniture):  # nobody is "in upstairs"
+        return None
     if spot.kind == "unclear" or (spot.place in world.furniture) != (place in world.furniture):
         return None
     inside, outside = {"at": ("yes", "no"), "either": ("maybe", "no"), "not": ("no", "")}.get(spot.kind, ("", ""))
@@ -79,6 +81,15 @@ def _is_at(world: World, name: Name) -> Query | None:
 
 def person_at(world: World) -> Query | None:
     return _is_at(world, _person(world))
+
+
+def visited(world: World) -> Query | None:
+    """A story that tells of no visit does not rule one out."""
+    person, place = _person(world), world.pick(world.places)
+    spots = [spot for spot in world.trails.get(person, ()) if place in spot.places or spot.kind == "unclear"]
+    if any(spot.kind != "at" for spot in spots):
+        return None
+    return Query("visited?", {"p": person, "l": place}, "yes" if spots else "", spots[0].lines if spots else ())
 
 
 def thing_at(world: World) -> Query | None:
@@ -148,7 +159,7 @@ def _neighbour(world: World, name: Name, step: int) -> Query | None:
         return Query(rule, {"p": name, "l": world.pick(world.places)})
     places = [spot.place for spot in trail]
     place = world.pick(places)
-    if places.count(place) > 1 or any(other is None or other in world.furniture for other in places):
+    if places.count(place) > 1 or any(other not in world.places for other in places):
         return None
     index = places.index(place)
     if not 0 <= index + step < len(trail):
@@ -174,6 +185,8 @@ def gift(world: World) -> Query | None:
             return None
         return Query(rule, {"p": giver, "t": thing, "q": receiver})
     deed = world.pick(gifts)
+    if sum(other.lines[0] == deed.lines[0] for other in gifts) > 1:
+        return None
     # Some wordings name only the thing, so only the latest gift that fits is asked about.
     later = gifts[gifts.index(deed) + 1 :]
     if any(d.thing == deed.thing or (d.person, d.receiver) == (deed.person, deed.receiver) for d in later):
@@ -189,9 +202,11 @@ def handled(world: World) -> Query | None:
     alike = ("take", "carry", "give") if deed.kind == "take" else ("drop", "put")
     rivals = [other for other in world.deeds if other.kind in alike and other is not deed]
     if world.random() < 0.5:
-        if any((other.receiver or other.person) == deed.person for other in rivals):
+        others = [other for other in rivals if (other.receiver or other.person) == deed.person]
+        if any((other.kind, other.lines) != (deed.kind, deed.lines) for other in others):
             return None
-        return Query("took?" if deed.kind == "take" else "dropped?", {"p": deed.person}, deed.thing.text, deed.lines)
+        answer = ",".join(dict.fromkeys(other.thing.text for other in (deed, *others)))
+        return Query("took?" if deed.kind == "take" else "dropped?", {"p": deed.person}, answer, deed.lines)
     if any(other.thing == deed.thing for other in rivals):
         return None
     return Query("taker?" if deed.kind == "take" else "dropper?", {"t": deed.thing}, deed.person.text, deed.lines)

@@ -27,7 +27,7 @@ _TOPICS = (
     ("aside? aside? aside? age? likes?", "trivia attributes deduction"),
     ("aside?", "trivia"),
 )
-_MIXED = "move move move move take take take drop put lie carry give receive pair deny"
+_MIXED = "move move move move take take take drop put lie carry give receive pair deny lose"
 
 
 def _off_topic(story: Story, names: list[Name], kinds: set[str]) -> None:
@@ -73,8 +73,10 @@ class WorldSkill:
     people: tuple[int, ...] = (1, 2, 2, 3, 3, 4)
     lengths: tuple[int, ...] = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12)
     pronouns: float = 0.22
+    alike: bool = False
 
     def __call__(self, story: Story) -> None:
+        story.alike |= self.alike
         world = World(story, story.pick(self.people), story.pick(self.things), self.pronouns)
         events = (self.events if story.random() < 0.6 else f"{self.events} {self.events} {_MIXED}").split()
         length, asked = story.pick(self.lengths), {"world"}
@@ -103,6 +105,7 @@ def _reason(tell: Callable[[Story], reasoning.Told], story: Story) -> None:
 
 
 _HANDLING = "move move move take take take drop drop put carry give"
+_GATHERING = "move take take take drop give " * 2 + "lose"
 _LONG = (3, 4, 5, 6, 7, 8, 10, 14)
 _PEOPLE = (q.where_person, q.where_person, q.where_person, q.person_at)
 SKILLS: dict[str, Callable[[Story], None]] = {
@@ -117,11 +120,12 @@ SKILLS: dict[str, Callable[[Story], None]] = {
     ),
     "giving": WorldSkill("move take give give give receive", (q.gift,) * 3 + (q.who_has,), people=(2, 2, 3, 4)),
     "holding": WorldSkill(_HANDLING, (q.who_has, q.who_has, q.has, q.has, q.handled)),
-    "yes_no": WorldSkill("move move move take drop", (q.person_at, q.person_at, q.thing_at)),
-    "counting": WorldSkill(
-        "move take take take drop give", (q.count_carried,) * 9 + (q.count_at,), (2, 3, 4, 6), (1, 2, 2, 3)
+    "yes_no": WorldSkill("move move move take drop", (q.person_at, q.person_at, q.thing_at) * 2 + (q.visited,)),
+    "counting": WorldSkill(_GATHERING, (q.count_carried,) * 9 + (q.count_at,), (2, 3, 4, 6), (1, 2, 2, 3)),
+    "lists": WorldSkill(_GATHERING, (q.carried,) * 6 + (q.handled,), (2, 3, 4, 6), (1, 2, 2, 3)),
+    "namesakes": WorldSkill(
+        _GATHERING, (q.carried,) * 4 + (q.count_carried, q.who_has, q.where_thing), (2, 3, 4, 5), (1, 2), alike=True
     ),
-    "lists": WorldSkill("move take take take drop give", (q.carried,), (2, 3, 4, 6), (1, 2, 2, 3)),
     "negation": WorldSkill("move move deny deny", (q.person_at,) * 5 + (q.where_person,)),
     "either_or": WorldSkill("move move either either either deny", (q.person_at,) * 9 + (q.where_person,)),
     "pronouns": WorldSkill("move move move take drop", (*_PEOPLE, q.where_thing), pronouns=0.6),

@@ -49,7 +49,7 @@ class Story:
         self._chatter = 0.27 if self.random() < 0.6 else 0.0
         self.trivia = self.random() < 0.55  # chatter may tell of likings, ages and friends, so these are not asked
         self.named: list[Name] = []
-        self._alike = self.random() < 0.12  # names share words: Ana Ruiz and Ana Diaz, the red key and the blue key
+        self.alike = self.random() < 0.12  # names share words: Ana Ruiz and Ana Diaz, the red key and the blue key
         self._full_names: list[tuple[str, str]] = []
 
     def _claim(self, text: str) -> bool:
@@ -65,7 +65,7 @@ class Story:
         sex, pronoun = self.pick((("women", "she"), ("men", "he")))
         text = self.wording.invent().title() if self.random() < INVENTED else self.word(sex)
         article, form = "", self.random()
-        if self._alike and form < 0.7:
+        if self.alike and form < 0.7:
             first, last = text, self.word("surnames") if self.random() < 0.5 else self.wording.invent().title()
             if self._full_names:
                 other = self.pick(self._full_names)
@@ -81,11 +81,13 @@ class Story:
         return Name(text, article, False, pronoun) if self._claim(text) else self.person(plain)
 
     def noun(self, kind: str, modifiers: str = "", like: Name | None = None) -> Name:
-        """A place or a thing. It may share its last word with `like`."""
+        """A place or a thing. It may share a word with `like`."""
         text = self.wording.invent() if self.random() < INVENTED else self.word(kind)
-        if modifiers and like and " " in like.text and like.article and self.random() < 0.35 + 0.4 * self._alike:
+        if modifiers and like and " " in like.text and like.article and self.random() < 0.35 + 0.4 * self.alike:
             text = f"{self.word(modifiers)} {like.text.split()[-1]}"
-        elif modifiers and self.random() < 0.3 + 0.5 * self._alike and text.count(" ") < 2:
+        elif modifiers and like and like.text.count(" ") == 1 and " " not in text and self.random() < 0.7 * self.alike:
+            text = f"{like.text.split()[0]} {text}"
+        elif modifiers and self.random() < 0.3 + 0.5 * self.alike and text.count(" ") < 2:
             text = f"{self.wording.invent() if self.random() < 0.6 else self.word(modifiers)} {text}"
         elif kind == "things" and text[-1] in "nlrkt" and self.random() < 0.08:
             text += "s"
@@ -193,11 +195,11 @@ class Story:
             for wrong, right in _FIRST_PERSON.items():
                 text = re.sub(rf"\b{wrong}\b", right, text) if wrong in text else text
         if " not" in text and self.random() < 0.45:
-            text = re.sub(r"\b(is|are) not\b", r"\1n't", text)
+            text = re.sub(r"\b(is|are|did|does|could) not\b", r"\1n't", text)
         if self._contracts and self.random() < 0.7:
             text = _CONTRACTIBLE.sub(_contract, text, 1)
         if "'" in text and not self._apostrophes:
-            text = re.sub(r"\b(where|who|what|s?he|isn|aren|they)'", r"\1", text)
+            text = re.sub(r"\b(where|who|what|s?he|isn|aren|didn|doesn|they)'", r"\1", text)
         text = text.lower() if self._lower else text[0].upper() + text[1:]
         return text + stop if self._stops else text
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from kvmemnet.training.practice.story import Name, Story, indefinite
 
 Lines = tuple[int, ...]
+MUSING = 0.06  # share of sentences that only look like events
 _STRANDED = re.compile(r" (up|down|away|off|out|aside|back|over) (it|them)\b")  # nobody says "picked up it"
 
 
@@ -81,7 +82,7 @@ class World:
         if self._it and self._it[1] != last:
             self._it = None
         while True:
-            event = self.pick(events)
+            event = "muse" if self.random() < MUSING else self.pick(events)
             refer = bool(story.subject) and self._chain < 3 and self.random() < self.pronouns
             who = story.subject if refer else (self.pick(self.people),)
             if event == "pair" and not refer and len(self.people) > 1:
@@ -156,6 +157,23 @@ class World:
             return f"{self.story.owner(self.people)} {thing.text}"
         return str(thing)
 
+    def _listed(self, things: list[Name], bare: bool = False) -> str:
+        """Commas are not read, so a list without articles holds only single words and familiar compounds."""
+        texts = [self._mention(thing, len(things) == 1 and not bare) for thing in things]
+        familiar = self.story.wording.words["things"]
+        if bare and all(" " not in thing.text or thing.text in familiar for thing in things):
+            texts = [thing.text for thing in things]
+        if len(things) == 1:
+            return texts[0]
+        self._it = None
+        return f"{', '.join(texts[:-1])}{self.pick(('', '', ',')) if texts[2:] else ''} and {texts[-1]}"
+
+    def _along(self, person: Name, thing: Name) -> list[Name]:
+        """The thing, and at times another that is in hand."""
+        held = self.held(person)
+        other = self.pick(held) if thing in held and self.random() < 0.3 else thing
+        return list(dict.fromkeys((thing, other)))
+
     def _say(self, rule: str, person: Name, **slots: object) -> str:
         text = self.story.phrase(rule, person.plural, **slots)
         return self._say(rule, person, **slots) if _STRANDED.search(text) else text
@@ -172,6 +190,8 @@ class World:
         if self.random() < 0.05 and leader.human and (goal := self.spot(leader).place) and goal != origin:
             self.lines += self.spot(leader).lines
             return self._go(person, goal, "move_after", q=leader)
+        if self.random() < 0.04 and (side := Name(self.story.word("adverbial_places"))) != origin:
+            return self._go(person, side, "move_adverbial", a=side)
         if place.text == "home":
             rule = "move_home"
         elif form < 0.04:
@@ -181,9 +201,12 @@ class World:
                 origin = self.pick(self.places)
                 if origin != place:
                     self._arrive(person, origin)
-            if origin and origin != place:
+            if origin in self.places and origin != place:
                 return self._go(person, place, "move_from", m=origin)
-        return self._go(person, place, rule, l=place.text if form > 0.98 else place)
+        if place.article and form > 0.9:
+            shown = self.pick((place.text, indefinite(place.text), f"{self.story.owner(self.people)} {place.text}"))
+            return self._go(person, place, rule, l=shown)
+        return self._go(person, place, rule)
 
     def _go(self, person: Name, place: Name, rule: str, **slots: object) -> str:
         self._arrive(person, place)
@@ -200,8 +223,15 @@ class World:
         subject = phrase("both") if refer else phrase("pair", p=who[0], q=who[1])
         return subject, phrase("move_together" if form > 0.92 else "move", True, l=place)
 
-    def _deny(self, person: Name) -> str:
+    def _muse(self, person: Name) -> str | None:
+        if not (place := self._elsewhere(person)) or not self.things:
+            return None
+        return self._say("muse", person, l=place, u=self.pick(self.things))
+
+    def _deny(self, person: Name) -> str | None:
         spot = self.spot(person)
+        if spot.place and spot.place not in self.places:
+            return None
         place = self.pick(spot.places if spot.kind in ("at", "either") and self.random() < 0.7 else self.places)
         rest = tuple(other for other in spot.places if other != place)
         before = self._denied.get(person, UNKNOWN)
@@ -210,7 +240,8 @@ class World:
             self._set(person, Spot("at", rest, spot.lines + self.lines))
         elif spot.kind == "not" or not rest:
             self._set(person, self._denied[person])
-        return self._say("leave" if spot.place == place and self.random() < 0.35 else "absent", person, l=place)
+        rule = self.pick(("leave", "leave", "depart")) if spot.place == place and self.random() < 0.5 else "absent"
+        return self._say(rule, person, l=place)
 
     def _either(self, person: Name) -> str:
         one, other = self.story.wording.rng.sample(self.places, 2)
@@ -245,16 +276,11 @@ class World:
         elif len(things) == 1 and things[0] not in self.seen and self.random() < 0.08:
             rule, place = "take_at", self.pick([place for place in self.places if place.text != "home"])
             self._arrive(person, place)
-        texts = [self._mention(thing, len(things) == 1) for thing in things]
+        text = self._listed(things, bare=rule == "take" and self.random() < (0.6 if things[1:] else 0.03))
         for thing in things:
             self._hold(person, thing)
             self.deeds.append(Deed("take", person, thing, None, self.lines))
-        if len(things) > 1:
-            self._it = None
-            texts = [f"{', '.join(texts[:-1])}{self.pick(('', '', ',')) if texts[2:] else ''} and {texts[-1]}"]
-        elif rule == "take" and self.random() < 0.02 and texts[0] == str(things[0]):
-            texts = [things[0].text]
-        return self._say(rule, person, t=texts[0], l=place)
+        return self._say(rule, person, t=text, l=place)
 
     def _owned(self, person: Name, fresh: float = 0.0) -> Name | None:
         """A thing in hand, or at times one that the story has not named yet."""
@@ -268,11 +294,23 @@ class World:
     def _drop(self, person: Name) -> str | None:
         if not (thing := self._owned(person, 0.25 if self.spot(person).place else 0.0)):
             return None
-        text, spot = self._mention(thing), self.spot(person)
-        rule = "drop" if self.holders.pop(thing, None) else "drop_new"
-        self._set(thing, spot._replace(lines=spot.lines + self.lines) if spot.kind in ("at", "unknown") else UNCLEAR)
-        self.deeds.append(Deed("drop", person, thing, None, self.lines))
+        things, rule = self._along(person, thing), "drop" if thing in self.holders else "drop_new"
+        text, spot = self._listed(things), self.spot(person)
+        spot = spot._replace(lines=spot.lines + self.lines) if spot.kind in ("at", "unknown") else UNCLEAR
+        for thing in things:
+            self.holders.pop(thing, None)
+            self._set(thing, spot)
+            self.deeds.append(Deed("drop", person, thing, None, self.lines))
         return self._say(rule, person, t=text)
+
+    def _lose(self, person: Name) -> str | None:
+        if not (thing := self._owned(person)):
+            return None
+        text = self._mention(thing)
+        del self.holders[thing]
+        self._set(thing, UNCLEAR)
+        self.deeds.append(Deed("lose", person, thing, None, self.lines))
+        return self._say("lose", person, t=text)
 
     def _furnish(self) -> Name:
         if len(self.furniture) > 1 or (self.furniture and self.random() < 0.4):
@@ -332,13 +370,15 @@ class World:
         one, two = self.spot(giver), self.spot(receiver)
         if one.place and two.place and one.place != two.place and self.random() < 0.6:
             return None
-        text = self._mention(thing)
+        things = [thing] if len(self.held(receiver)) > 3 else self._along(giver, thing)
+        text = self._listed(things)
         if (one.kind == "unknown") != (two.kind == "unknown"):
             self._set(giver if one.kind == "unknown" else receiver, UNCLEAR)
-        self._hold(receiver, thing)
         self.seen.setdefault(other, self.lines[0])
-        self.deeds.append(Deed("give", giver, thing, receiver, self.lines))
-        rule = "receive" if taking else "give_to" if text == thing.pronoun else "give"
+        for given in things:
+            self._hold(receiver, given)
+            self.deeds.append(Deed("give", giver, given, receiver, self.lines))
+        rule = "receive" if taking else "give_to" if text == thing.pronoun or things[1:] else "give"
         if rule == "give" and other.human and self.story.subject == (other,) and self.random() < 0.4:
             self.holders[thing] = (other, (*self.lines, self.story.subject_line))
             return self._say("give", person, t=text, q="him" if other.pronoun == "he" else "her")
