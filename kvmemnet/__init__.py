@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kvmemnet import devices
 from kvmemnet.errors import InputError
 from kvmemnet.records import Answer, Fact, Progress, Question, QuestionSet, Report
 
@@ -38,12 +39,14 @@ def load(
     format: str | None = None,
     min_confidence: float | None = None,
     parts: Mapping[str, Any] | None = None,
+    device: str | None = None,
 ) -> Answerer:
     """Opens a model, by default the bundled story model, with these sources in its memory."""
     from kvmemnet.answerer import Answerer
     from kvmemnet.model import Model
     from kvmemnet.sources import open_memory
 
+    devices.choose(device)
     opened = Model.open("stories" if model is None else model, **parts or {})
     return Answerer(opened, open_memory(memory, format), min_confidence)
 
@@ -58,6 +61,7 @@ def train(
     config: Name | None = None,
     progress: Callable[[Progress], None] | None = None,
     parts: Mapping[str, Any] | None = None,
+    device: str | None = None,
     **settings: Any,
 ) -> Progress:
     """Trains a model and saves it in `out`. Keywords are fields of `Settings`, and override the `config` file."""
@@ -67,6 +71,7 @@ def train(
     from kvmemnet.sources import open_memory
     from kvmemnet.training.start import train_sets
 
+    devices.choose(device)
     given = (read_config(Path(config)) if config else {}) | settings
     Settings().changed(**given)  # a wrong setting is refused before the data is read
     names, sets = _parted(data)
@@ -84,18 +89,22 @@ def evaluate(
     min_confidence: float | None = None,
     predictions: Name | None = None,
     parts: Mapping[str, Any] | None = None,
+    html: Name | None = None,
+    device: str | None = None,
 ) -> Report:
-    """Answers and scores the test questions. `predictions` gets one JSON object a question."""
-    from kvmemnet.evaluation import evaluate_sets, refuse_input
+    """Answers and scores the test questions. `predictions` gets one JSON object a question, and `html` a picture."""
+    from kvmemnet.distributed import is_first
+    from kvmemnet.evaluation import evaluate_sets
+    from kvmemnet.outputs import refuse_inputs, writing
     from kvmemnet.readers import test_sets
 
     (names, sets), (sources, _) = _parted(data), _parted(memory)
     sets = (test_sets(names) if names else []) + sets
-    qa = load(model, sources, format, min_confidence, parts)
-    if predictions:
-        read = {question.source for found in sets for question in found.questions} | {f.source for f in qa.memory.facts}
-        refuse_input(Path(predictions), [*names, *sources, *read, *(Path(model).glob("*") if model else ())])
-    return evaluate_sets(qa, sets, Path(predictions) if predictions else None)
+    read = {question.source for found in sets for question in found.questions}
+    refuse_inputs([predictions, html], [*read, *sources, model])
+    with writing(predictions if is_first() else None) as lines, writing(html if is_first() else None) as page:
+        qa = load(model, sources, format, min_confidence, parts, device)
+        return evaluate_sets(qa, sets, predictions is not None, html is not None, lines, page)
 
 
 def slots(

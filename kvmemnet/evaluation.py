@@ -1,37 +1,72 @@
-"""Answers data sets, scores them and writes the predictions."""
+"""Answers data sets, scores them, and writes the predictions and the picture."""
 
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple, TextIO
 
+from kvmemnet import distributed
+from kvmemnet.answer.guess import Guess
 from kvmemnet.answerer import Answerer
-from kvmemnet.atomic import replacing
-from kvmemnet.errors import InputError
-from kvmemnet.records import QuestionSet, Report
+from kvmemnet.misses import Causes
+from kvmemnet.records import Mistake, Question, QuestionSet, Report
 from kvmemnet.scoring import Outcome, report, score
 
-
-def evaluate_sets(qa: Answerer, sets: Sequence[QuestionSet], predictions: Path | None = None) -> Report:
-    reports, everything = [], list[Outcome]()
-    with ExitStack() as stack:
-        file = None
-        if predictions:
-            # A device or a pipe, such as /dev/stdout, is written to and never replaced.
-            in_place = predictions.exists() and not predictions.is_file()
-            path = predictions if in_place else stack.enter_context(replacing(predictions))
-            file = stack.enter_context(path.open("w", encoding="utf-8"))
-        for name, questions in sets:
-            outcomes = []
-            for question, answer in zip(questions, qa.answer(questions, cite=bool(file))):
-                outcomes.append((not answer.answers, score(question, answer.answers)))
-                if file:
-                    print(json.dumps(answer.to_json(), ensure_ascii=False), file=file)
-            reports.append(report(name, outcomes))
-            everything += outcomes
-    return report("total", everything, reports)
+BLOCK = 1000  # questions that a process takes at a time; fixed, so that any number of processes makes the same batches
 
 
-def refuse_input(output: Path, inputs: Iterable[str | Path]) -> None:
-    if output.is_file() and any(path.is_file() and path.samefile(output) for path in map(Path, inputs)):
-        raise InputError("this file is part of the input; write the predictions somewhere else", output)
+class Marked(NamedTuple):
+    outcomes: list[Outcome]
+    lines: list[str]  # of predictions
+    mistakes: list[Mistake]
+
+
+def evaluate_sets(
+    qa: Answerer, sets: Sequence[QuestionSet], cite: bool, draw: bool, predictions: TextIO | None, html: TextIO | None
+) -> Report:
+    """Every process is told whether to `cite` and to `draw`, and only the first has the files."""
+    blocks = [(n, start) for n, found in enumerate(sets) for start in range(0, len(found.questions), BLOCK)]
+    outcomes: list[list[Outcome]] = [[] for _ in sets]
+    mistakes: list[list[Mistake]] = [[] for _ in sets]
+    work = partial(mark, qa, Causes(qa.memory), cite, draw)
+    for first in range(0, len(blocks), distributed.size()):
+        turn = blocks[first : first + distributed.size()]
+        asked = [sets[n].questions[start : start + BLOCK] for n, start in turn]
+        for (n, _), marked in zip(turn, distributed.shared(work, asked)):
+            outcomes[n] += marked.outcomes
+            mistakes[n] += marked.mistakes
+            if predictions:
+                predictions.writelines(marked.lines)
+    reports = [report(found.name, part) for found, part in zip(sets, outcomes)]
+    total = report("total", [outcome for part in outcomes for outcome in part], reports)
+    if html:
+        from kvmemnet import pictures
+
+        html.write(pictures.scores(total, mistakes))
+    return total
+
+
+def mark(qa: Answerer, causes: Causes, cite: bool, draw: bool, questions: Sequence[Question]) -> Marked:
+    marked = Marked([], [], [])
+    for question, (guess, given) in zip(questions, qa.guesses(questions, cite)):
+        outcome = judge(question, guess, given, causes)
+        marked.outcomes.append(outcome)
+        if cite:
+            record = guess.answer(question.text, given, cite=True, explain=False).to_json()
+            record |= {"expected": question.answers, "miss": outcome.miss} if outcome.miss else {}
+            marked.lines.append(json.dumps(record, ensure_ascii=False) + "\n")
+        if draw and outcome.miss:
+            found = guess.answer(question.text, given=True, cite=True, explain=False)
+            marked.mistakes.append(Mistake(question._replace(context=None), outcome.miss, found, given))
+    return marked
+
+
+def judge(question: Question, guess: Guess, given: bool, causes: Causes) -> Outcome:
+    answered = given and bool(guess.answers)
+    if (found := score(question, guess.answers)) is None:
+        return Outcome(answered)
+    scored = found if answered else score(question, ())
+    outcome = Outcome(answered, scored, guess.confidence if guess.answers else None, bool(found.accuracy))
+    if scored and scored.accuracy:
+        return outcome
+    return outcome._replace(miss="withheld" if found.accuracy else causes.of(question, guess.answers, guess.trace()))

@@ -1,16 +1,30 @@
-"""Answers against their labels. Letter case, accents and punctuation do not count."""
+"""Answers against their labels. Letter case, accents and punctuation do not count, but a number's sign and point do."""
 
+import string
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from kvmemnet.readers.words import fold as fold_once
-from kvmemnet.records import Question, Report
+import numpy as np
+import regex
 
-fold = lru_cache(100_000)(fold_once)
-_PUNCTUATION = str.maketrans("", "", r"""!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~""")
+from kvmemnet.readers.words import fold
+from kvmemnet.records import Bin, Coverage, Miss, Question, Report
+
+BINS = 10
+THRESHOLDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+# Punctuation that changes the meaning, with enough around it to fix its place.
+_MARKED = regex.compile(
+    r"""(?<!\w) [-<>≤≥] \p{Sc}? \.? \d+        # -5, <5
+      | (?: (?<!\w) | (?<=\d) ) \. \d+         # 1.5, .5
+      | (?<=\d) (?: [/:] | ,(?!\d{3}\b) ) \d+  # 1/2, 1:30, 1,5
+      | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
+    regex.VERBOSE,
+)
+_ARTICLE = regex.compile(r"\b(?:a|an|the)\b")
+_CURRENCY = regex.compile(r"\p{Sc}")
 
 
 class Score(NamedTuple):
@@ -20,36 +34,87 @@ class Score(NamedTuple):
     token_f1: float
 
 
-Outcome = tuple[bool, Score | None]  # whether the answer was withheld, and its score
+RIGHT, WRONG = Score(1, 1, 1, 1), Score(0, 0, 0, 0)
+
+
+class Outcome(NamedTuple):
+    answered: bool
+    score: Score | None = None  # of the answer as it was given; None without a label
+    confidence: float | None = None  # None if nothing was found
+    found_right: bool = False  # whether the guess was right, given or not
+    miss: Miss | None = None
 
 
 def report(name: str, outcomes: Sequence[Outcome], sets: Sequence[Report] = ()) -> Report:
-    means = dict(zip(Score._fields, map(fmean, zip(*(found for _, found in outcomes if found)))))
-    abstained = sum(withheld for withheld, _ in outcomes) / max(1, len(outcomes))
-    return Report(name, len(outcomes), abstained, **means, sets=list(sets))
+    abstained = sum(not outcome.answered for outcome in outcomes) / max(1, len(outcomes))
+    if not (scores := Counter(outcome.score for outcome in outcomes if outcome.score)):
+        return Report(name, len(outcomes), abstained, sets=list(sets))
+    means = np.average(list(scores), axis=0, weights=list(scores.values())).tolist()
+    misses = Counter(outcome.miss for outcome in outcomes)
+    found = [outcome for outcome in outcomes if outcome.confidence is not None]
+    confidence = np.array([outcome.confidence for outcome in found])
+    right = np.array([outcome.found_right for outcome in found])
+
+    place = (confidence * BINS).clip(max=BINS - 1).astype(int)
+    groups = [place == number for number in sorted(set(place.tolist()))]
+    bins = [Bin(int(group.sum()), float(confidence[group].mean()), float(right[group].mean())) for group in groups]
+    error = sum(b.questions * abs(b.accuracy - b.confidence) for b in bins) / len(found) if found else None
+    coverage = [
+        Coverage(least, int(kept.sum()) / scores.total(), float(right[kept].mean()))
+        for least in THRESHOLDS
+        if (kept := confidence >= least).any()
+    ]
+    return Report(
+        name,
+        len(outcomes),
+        abstained,
+        **dict(zip(Score._fields, means)),
+        calibration_error=error,
+        misses={miss: misses[miss] for miss in get_args(Miss)},
+        calibration=bins,
+        coverage=coverage,
+        sets=list(sets),
+    )
 
 
 def score(question: Question, answers: Sequence[str]) -> Score | None:
-    if question.answers is None:
+    if (labels := question.answers) is None:
         return None
-    given, wanted = [*map(fold, answers)], [*map(fold, question.answers)]
-    if given == wanted:
-        return Score(1, 1, 1, 1)
-    if not given or not wanted:
-        return Score(0, 0, 0, 0)
-    hit = given[0] in (wanted[:1] if question.match == "sequence" else wanted)
+    if tuple(answers) == labels:
+        return RIGHT
+    if not answers or not labels:
+        return WRONG
     if question.match == "any":
-        return Score(hit, hit, hit, max(_f1(_tokens(answers[:1]), _tokens([text])) for text in question.answers))
-    right = question.match == "set" and set(given) == set(wanted)
-    return Score(
-        right, hit, _f1([*set(given)], [*set(wanted)]), right or _f1(_tokens(answers), _tokens(question.answers))
-    )
+        best = answers[0]
+        hit = any(normal(best) == normal(label) or _exact_match(best, label) for label in labels)
+        return Score(hit, hit, hit, max(_f1(_tokens(best), _tokens(label)) for label in labels))
+    given, wanted = [*map(normal, answers)], [*map(normal, labels)]
+    if given == wanted or question.match == "set" and set(given) == set(wanted):
+        return RIGHT
+    hit = given[0] in (wanted[:1] if question.match == "sequence" else wanted)
+    token_f1 = _f1(_tokens(" ".join(answers)), _tokens(" ".join(labels)))
+    return Score(0, hit, _f1([*set(given)], [*set(wanted)]), token_f1)
+
+
+@lru_cache(100_000)
+def normal(text: str) -> str:
+    """The form in which two spellings of an answer are equal."""
+    return "\n".join([fold(text), *_marks(text), *_CURRENCY.findall(text)])
+
+
+def _marks(text: str) -> list[str]:
+    return _MARKED.findall(text.replace("\N{MINUS SIGN}", "-"))
+
+
+def _exact_match(answer: str, label: str) -> bool:
+    """SQuAD's, less the pairs that it wrongly calls equal, such as -5 and 5."""
+    return _tokens(answer) == _tokens(label) != [] and _marks(answer) == _marks(label)
 
 
 def _f1(given: list[str], wanted: list[str]) -> float:
     return 2 * (Counter(given) & Counter(wanted)).total() / (len(given) + len(wanted)) if given or wanted else 1
 
 
-def _tokens(texts: Sequence[str]) -> list[str]:
+def _tokens(text: str) -> list[str]:
     """As SQuAD's scorer normalises an answer."""
-    return [word for word in " ".join(texts).lower().translate(_PUNCTUATION).split() if word not in ("a", "an", "the")]
+    return _ARTICLE.sub(" ", text.lower().translate(_PUNCTUATION)).split()

@@ -1,6 +1,7 @@
 """kvmemnet ask"""
 
 import json
+from dataclasses import replace
 
 import click
 
@@ -16,6 +17,8 @@ from kvmemnet.commands import options
 @options.min_confidence
 @options.as_json
 @click.option("--explain", is_flag=True, help="Show each hop's keys, values and weights.")
+@click.option("--html", metavar="FILE", help="Draw the hops in one self-contained page.")
+@options.device
 def ask(
     question: str,
     model: str | None,
@@ -24,16 +27,27 @@ def ask(
     min_confidence: float | None,
     as_json: bool,
     explain: bool,
+    html: str | None,
+    device: str | None,
 ) -> None:
     """Answer one question, and cite the facts used.
 
     \b
     Example:
       echo "Ana took the lamp. Ana went to the attic." > house.txt
-      kvmemnet ask "Where is the lamp?" --memory house.txt --explain
+      kvmemnet ask "Where is the lamp?" --memory house.txt --explain --html hops.html
     """
-    qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence)
-    answer = qa.ask(question, explain=explain)
+    from kvmemnet.outputs import refuse_inputs, writing
+
+    refuse_inputs([html], [*memory, model])
+    with writing(html) as page:
+        qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence, device=device)
+        answer = qa.ask(question, explain=explain or bool(page))
+        if page:
+            from kvmemnet import pictures
+
+            page.write(pictures.hops(answer))
+    answer = answer if explain else replace(answer, hops=None)
     if as_json:
         print(json.dumps(answer.to_json()))
     else:

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kvmemnet.commands.messages import visible
-from kvmemnet.records import Answer, Fact, Read, Report
+from kvmemnet.records import Answer, Coverage, Fact, Read, Report
 
 BAR = 20  # characters for a weight of 1
 SCORES = {"accuracy": "Accuracy", "hits_at_1": "Hits@1", "f1": "F1", "token_f1": "Token F1", "abstained": "Abstained"}
@@ -28,9 +28,7 @@ def text(value: str, style: str = "") -> Text:
 
 
 def place(fact: Fact) -> str:
-    if not fact.source:
-        return ""
-    return f"  ({fact.source}:{fact.line})" if fact.line else f"  ({fact.source})"
+    return f"  ({fact.place})" if fact.place else ""
 
 
 def fact_line(id: int, fact: Fact, words: str) -> str:
@@ -62,12 +60,27 @@ def hop_table(reads: list[Read], block: str) -> Table:
 
 def show_report(report: Report) -> None:
     def cells(name: str, part: Report) -> list[Text]:
-        shares = (getattr(part, field) for field in SCORES)
-        return [text(name), text(f"{part.questions:,}"), *(text("-" if s is None else f"{s:.1%}") for s in shares)]
+        shares = ("-" if (share := getattr(part, field)) is None else f"{share:.1%}" for field in SCORES)
+        error = "-" if part.calibration_error is None else f"{part.calibration_error:.3f}"
+        return [*map(text, (name, f"{part.questions:,}", *shares, error))]
 
-    numbers = (Column(header, justify="right", no_wrap=True) for header in ("Questions", *SCORES.values()))
+    numbers = (Column(header, justify="right", no_wrap=True) for header in ("Questions", *SCORES.values(), "ECE"))
     table = Table(Column("Set", overflow="fold"), *numbers, box=None, pad_edge=False)
     for part in report.sets:
         table.add_row(*cells(part.name, part))
     table.add_row(*cells("Total", report), style="bold")
-    Output().print(table)
+    out = Output()
+    out.print(table)
+    if report.coverage:
+        out.print()
+        out.print(coverage_table(report.coverage))
+    if any(report.misses.values()):
+        out.print(text("Misses: " + ", ".join(f"{count:,} {miss}" for miss, count in report.misses.items())))
+
+
+def coverage_table(points: list[Coverage]) -> Table:
+    thresholds = (Column(f"{point.min_confidence:g}", justify="right") for point in points)
+    table = Table("Min confidence", *thresholds, box=None, pad_edge=False)
+    table.add_row("Coverage", *(f"{point.coverage:.1%}" for point in points))
+    table.add_row("Accuracy", *(f"{point.accuracy:.1%}" for point in points))
+    return table

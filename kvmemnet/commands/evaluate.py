@@ -1,12 +1,14 @@
 """kvmemnet evaluate"""
 
 import json
+from typing import Any
 
 import click
 
 import kvmemnet
 from kvmemnet.commands import options
 from kvmemnet.commands.messages import notice
+from kvmemnet.distributed import is_first
 from kvmemnet.errors import InputError
 
 
@@ -18,31 +20,24 @@ from kvmemnet.errors import InputError
 @options.min_confidence
 @options.as_json
 @click.option("--predictions", metavar="FILE", help="Write each answer as a line of JSON, in input order.")
+@click.option("--html", metavar="FILE", help="Draw the scores, calibration and mistakes in one self-contained page.")
 @click.option(
     "--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Exit with 1 if accuracy is below this share."
 )
-def evaluate(
-    data: tuple[str, ...],
-    model: str | None,
-    memory: tuple[str, ...],
-    format: str | None,
-    min_confidence: float | None,
-    as_json: bool,
-    predictions: str | None,
-    min_accuracy: float | None,
-) -> None:
+@options.device
+def evaluate(data: tuple[str, ...], as_json: bool, min_accuracy: float | None, **given: Any) -> None:
     """Score a model on questions, file by file.
 
     DATA is a file of questions, a folder (its test files are used) or hf:NAME for a Hub data set.
 
     \b
     Example:
-      kvmemnet generate --out practice
-      kvmemnet evaluate practice --min-accuracy 0.9
+      kvmemnet generate --out practice --questions 20
+      kvmemnet evaluate practice --html report.html --min-accuracy 0.8
     """
-    report = kvmemnet.evaluate(
-        data, model=model, memory=memory, format=format, min_confidence=min_confidence, predictions=predictions
-    )
+    report = kvmemnet.evaluate(data, **given)
+    if not is_first():
+        return
     if as_json:
         print(json.dumps(report.to_json()))
     else:
