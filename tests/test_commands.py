@@ -47,7 +47,7 @@ def imported(*args):
 
 
 def test_help_imports_nothing_slow():
-    assert not imported("--help") & {"torch", "datasets", "nltk", "numpy", "rich", "prompt_toolkit", "pooch"}
+    assert not imported("--help") & {"torch", "datasets", "nltk", "numpy", "rich", "prompt_toolkit", "jinja2"}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_not_knowing_is_success():
 
 def test_evaluate_scores_and_gates():
     data = questions({"answers": ["attic"]}, {"answers": ["shed"]})
-    assert run("evaluate", data, "--min-accuracy", "0.5").stdout.splitlines()[-1].split()[:3] == ["Total", "2", "50.0%"]
+    assert run("evaluate", data, "--min-accuracy", "0.5").stdout.splitlines()[2].split()[:3] == ["Total", "2", "50.0%"]
     assert json.loads(run("evaluate", data, "--json", "--min-accuracy", "0.6", status=1).stdout)["accuracy"] == 0.5
 
 
@@ -160,3 +160,80 @@ def test_progress_in_a_log_is_sparse(capsys):
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 11
     assert err.endswith("step 1000/1000  loss 0.250  validation 50.0%  0:00 left\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ev", ["plain,evaluate"]),
+        ("ask Where? --ht", ["plain,--html"]),
+        ("ask Where? --memory ho", ["file,ho"]),
+        ("memory add a.kvm ho", ["file,ho"]),
+        ("generate --out pr", ["file,pr"]),
+        ("evaluate data --format d", ["plain,document"]),
+        ("train data --network p", ["plain,paper"]),
+        ("memory show a.kvm --slots sel", ["plain,selection"]),
+        ("download wikiq", ["plain,wikiqa"]),
+        ("ask Wh", []),
+    ],
+)
+def test_completion(typed, offered):
+    env = {"COMP_WORDS": f"kvmemnet {typed}", "COMP_CWORD": str(len(typed.split()))}
+    assert CliRunner().invoke(main, env=env | {"_KVMEMNET_COMPLETE": "bash_complete"}).stdout.split() == offered
+
+
+def test_all_text_parameters_but_the_question_complete():
+    texts = [(c, p) for c in contexts() for p in c.command.params if p.type.name == "text"]
+    assert {p.name for context, p in texts if not p.shell_complete(context, "")} == {"question"}
+
+
+def test_a_pdf_is_cited_by_page(capsys):
+    show_answer(Answer("When?", ["May"], 1, [Fact("It is due in May.", "bill.PDF", 3, title="bill")]))
+    assert "(bill.PDF, page 3)" in capsys.readouterr().out
+
+
+def test_ask_draws_its_hops_without_printing_them():
+    Path("hops.html").write_text("old")
+    out = run("ask", "Where is the lamp?", "--memory", "house.txt", "--json", "--html", "hops.html").stdout
+    assert "hops" not in json.loads(out)
+    assert all(text in Path("hops.html").read_text() for text in [*HOUSE, "Hop 1", "house.txt:2"])
+
+
+@pytest.mark.parametrize("taken", ["house.txt", "./notes/../house.txt", "notes/bo.txt", "a.kvm", "soft", "hard", "far"])
+def test_a_result_never_replaces_an_input(taken):
+    Path("notes").mkdir()
+    for name in "notes/bo.txt", "far":
+        Path(name).write_text("Bo went home.")
+    Path("notes/near.txt").symlink_to("../far")
+    Path("soft").symlink_to("house.txt")
+    Path("hard").hardlink_to("house.txt")
+    run("memory", "add", "a.kvm", "house.txt")
+    data, before = questions({}), Path(taken).read_bytes()
+    memory = ["--memory", "house.txt", "--memory", "notes", "--memory", "a.kvm"]
+    for args in ["ask", "Where?", "--html"], ["evaluate", data, "--html"], ["evaluate", data, "--predictions"]:
+        assert "part of the input" in run(*args, taken, *memory, status=2).stderr
+    assert Path(taken).read_bytes() == before
+
+
+def test_a_result_never_replaces_standard_input():
+    with Path("house.txt").open() as file:
+        command = [sys.executable, ROOT / "cli.py", "ask", "Where?", "--memory", "-", "--html", "house.txt"]
+        assert b"part of the input" in subprocess.run(command, stdin=file, capture_output=True).stderr
+
+
+def test_results_are_checked_first_and_kept_on_failure():
+    Path("old.html").write_text("old")
+    data = questions({})
+    assert "share a file" in run("evaluate", data, "--html", "out", "--predictions", "./out", status=2).stderr
+    assert "directory" in run("evaluate", data, "--html", ".", "--model", "missing", status=2).stderr
+    run("evaluate", data, "--html", "old.html", "--predictions", "new.jsonl", "--model", "missing", status=2)
+    assert Path("old.html").read_text() == "old" and len(list(Path().iterdir())) == 3
+
+
+def test_evaluate_explains_its_misses():
+    data = questions({"answers": ["attic"]}, {"answers": ["shed"]})
+    out = run("evaluate", data, "--predictions", "out.jsonl", "--html", "out.html").stdout
+    assert "Misses: 1 absent, 0 not retrieved" in out and "Coverage" in out
+    right, wrong = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert "miss" not in right and (wrong["miss"], wrong["expected"]) == ("absent", ["shed"])
+    assert "shed" in Path("out.html").read_text()

@@ -1,13 +1,17 @@
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pexpect
 import pytest
 from click.testing import CliRunner
 
+from kvmemnet import Answer
 from kvmemnet.commands import main
+from kvmemnet.commands.conversation import Conversation
 from kvmemnet.sources import open_memory
 
 CLI = str(Path(__file__).parents[1] / "cli.py")
@@ -48,6 +52,25 @@ def test_piped_output_holds_only_results():
     result = piped(["Ana went to the attic.", "", "Ana went to the shed. Where is Ana?", "/quit", "Where is Bo?"])
     assert result.stdout.startswith("shed") and "Ana went to the shed." in result.stdout
     assert "I don't know" not in result.stdout and result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "call"),
+    [
+        ("Who Killed Dr. No? | made by | J. Doe. Jr", "tell"),
+        ("List prices are up.", "tell"),
+        ("Count Orlok went home.", "tell"),
+        ("Name: Ana", "tell"),
+        ("list films by Ana", "ask"),
+        ("Name a film by Ana.", "ask"),
+        ("Please show me Ana's films", "ask"),
+        ("tell me where Ana is", "ask"),
+    ],
+)
+def test_a_line_is_told_or_asked_whole(line, call):
+    qa = Mock(**{"tell.return_value": [], "ask.return_value": Answer(line, [], 0, [])})
+    Conversation(qa).hear(line)
+    assert qa.method_calls == [(call, (line,), {})]
 
 
 def test_errors_do_not_end_it():
@@ -91,3 +114,16 @@ def test_ctrl_c_in_training_says_how_to_resume():
         training.sendintr()
         training.expect_exact("--resume")
         assert status(training) == 130
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_tab_completes_in_bash():
+    Path("household.txt").touch()
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PS1": "ready>"}
+    with pexpect.spawn("bash", ["--norc"], env=env, encoding="utf-8", timeout=120) as bash:
+        bash.expect_exact("ready>")
+        bash.sendline('eval "$(_KVMEMNET_COMPLETE=bash_source kvmemnet)"')
+        bash.expect_exact("ready>")
+        for typed, added in ("kvmemnet ev", "aluate"), ("hous", "ehold.txt"), ("--format st", "ory"):
+            bash.send(f"{typed}\t")
+            bash.expect_exact(added)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from kvmemnet.commands import ask, data, evaluate, memory, shell, train
+from kvmemnet.commands.completion import complete
 from kvmemnet.commands.messages import NOTICES, complain, notice, visible
 from kvmemnet.errors import InputError
 
@@ -60,3 +61,6 @@ def main() -> None:
     logger = logging.getLogger("kvmemnet")
     logger.addHandler(NOTICES)
     logger.setLevel(logging.INFO)
+
+
+complete(main)

@@ -1,5 +1,6 @@
 """The shell's loop and its slash commands."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,12 @@ COMMANDS = {  # name: its argument, and what it does
     "/explain": ("", "Show each hop's keys, values and weights for the last question"),
     "/quit": ("", "Leave; so does Ctrl-D"),
 }
+# "List the films by Ridley Scott" asks, while "List prices are up" and "Count Orlok went home" tell.
+REQUEST = re.compile(
+    r"(?:please,? )?(?:(?:tell|show|give|find) (?:me|us)|(?:list|name|show|find|count) (?:the|an?|all|every\w*|each)"
+    r"|(?:list|name|show)(?= \w)(?! (?:\S+ )?(?:is|are|was|were|has|have|will|of)\b))\b",
+    re.IGNORECASE,
+)
 
 
 class Conversation:
@@ -52,8 +59,9 @@ class Conversation:
                 notice("Cancelled.")
 
     def hear(self, line: str) -> None:
-        for sentence in readers.sentences(line):
-            if readers.is_question(sentence):
+        triple = line.count("|") >= 2  # its names may hold full stops, or look like questions
+        for sentence in [line] if triple else readers.sentences(line):
+            if not triple and (readers.is_question(sentence) or REQUEST.match(sentence)):
                 self.last_question = sentence
                 show_answer(self.qa.ask(sentence))
                 continue
@@ -70,7 +78,7 @@ class Conversation:
         memory.refresh()
         match name:
             case "/help":
-                print("Type a statement to have it remembered, or a question to have it answered.")
+                print("A statement, or subject | relation | object, is remembered. A question is answered.")
                 for command, (takes, purpose) in COMMANDS.items():
                     print(f"  {command + ' ' + takes:<14}{purpose}")
             case "/list":

@@ -7,9 +7,11 @@ import click
 
 from kvmemnet.commands.messages import counted, visible
 
+FOLDER = click.Path(readable=False, path_type=Path)
+
 
 @click.command()
-@click.option("--out", type=Path, metavar="DIR", required=True, help="Where to write: a new or empty folder.")
+@click.option("--out", type=FOLDER, metavar="DIR", required=True, help="Where to write: a new or empty folder.")
 @click.option("--questions", type=click.IntRange(1), metavar="N", help="Training questions for each skill.")
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same stories.")
 def generate(out: Path, **given: int | None) -> None:
@@ -27,7 +29,7 @@ def generate(out: Path, **given: int | None) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--out", type=Path, metavar="DIR", help="A new or empty folder. Default: your cache folder.")
+@click.option("--out", type=FOLDER, metavar="DIR", help="A new or empty folder. Default: your cache folder.")
 def download(name: str, out: Path | None) -> None:
     """Fetch a public data set and print its folder.
 
