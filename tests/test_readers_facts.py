@@ -89,8 +89,7 @@ def test_triples_stay_as_typed(read, name, text):
     ],
 )
 def test_a_table_is_not_taken_for_triples(read, text):
-    with pytest.raises(InputError, match="only triples"):
-        read(text, "table.csv")
+    assert {fact.title for fact in read(text, "table.csv")} == {"table"}
 
 
 def test_format_overrides_the_kind(read):
@@ -108,6 +107,7 @@ def test_markdown(read):
         ("It is old.", 8),
         ("It has no end.", 8),
         ("Bo left.", 9),
+        ("code", 12),
         ("An item", 14),
         ("a | b", 16),
         ("1 | 2", 18),

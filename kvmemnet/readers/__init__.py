@@ -1,6 +1,6 @@
 """I, the input: files to facts and questions, each with its source and line."""
 
-from kvmemnet.readers.facts import FORMATS, folder_files, read_facts, stream_facts
+from kvmemnet.readers.facts import FORMATS, folder_files, member_facts, read_facts, stream_facts
 from kvmemnet.readers.prose import is_question, sentences
 from kvmemnet.readers.questions import MAX_QUESTION, read_questions
 from kvmemnet.readers.splits import test_sets, training_sets
@@ -10,6 +10,7 @@ __all__ = [
     "MAX_QUESTION",
     "folder_files",
     "is_question",
+    "member_facts",
     "read_facts",
     "read_questions",
     "sentences",

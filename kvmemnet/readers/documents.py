@@ -1,44 +1,95 @@
-"""Documents: sentences under a title."""
+"""Documents in JSON and Markdown: sentences under a title."""
 
 import re
+from collections.abc import Iterator
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.files import json_records
-from kvmemnet.readers.prose import sentences, split
+from kvmemnet.readers.files import clean, listed, notice
+from kvmemnet.readers.html import read_html
+from kvmemnet.readers.objects import Record, Records, lowered
+from kvmemnet.readers.prose import sentences, split, verbatim
 from kvmemnet.records import Fact
 
+_MAX_NESTING = 100
+_BODIES = "text", "context", "content", "contents", "body", "page_content"
+_LABELS = {"title", "id", "_id", "url", "source", "meta", "metadata"}
 
-def read_json_documents(text: str, source: str, title: str) -> list[Fact]:
-    facts = []
-    for line, record in json_records(text, source):
-        body, heading = record.get("text"), record.get("title") or title
-        if not isinstance(body, str) or not isinstance(heading, str):
+
+def are_documents(sample: list[Record]) -> bool:
+    """Whether a field of text is the substance of the records: it is long, or they hold little else."""
+    records = [lowered(record) for record in sample]
+    bodies = [body for record in records if isinstance(body := _body(record), str)]
+    bare = all(record.keys() <= {*_BODIES, *_LABELS} for record in records)
+    return 2 * len(bodies) >= len(records) > 0 and (bare or sum(map(len, bodies)) >= 200 * len(bodies))
+
+
+def read_documents(records: Records, source: str, title: str) -> Iterator[Fact]:
+    unread: dict[str, None] = {}
+    previous, last = None, -1
+    for line, record in records:
+        record = lowered(record)
+        body, heading = _body(record), record.get("title") or title
+        if not isinstance(heading, str) or not isinstance(body, str | None) or record.keys().isdisjoint(_BODIES):
             raise InputError('expected a document, such as {"title": "Alien", "text": "It is a film."}', source, line)
-        facts += [Fact(sentence, source, line, None, heading.strip()) for sentence in sentences(body)]
-    return facts
+        unread |= {name: None for name in record if name not in _BODIES and name not in _LABELS}
+        if body and (heading, body) != previous:  # rows of questions repeat their paragraph
+            previous, last = (heading, body), line if line > last else last + 2
+            yield from (Fact(sentence, source, last, None, heading.strip()) for sentence in sentences(body))
+    if unread:
+        notice(source, f"read as documents, without the fields {listed(unread)}; --format table keeps them")
 
 
-def read_markdown(text: str, source: str, title: str) -> list[Fact]:
+def _body(record: Record) -> object:
+    return next((record[name] for name in _BODIES if name in record), None)
+
+
+def squad_paragraphs(record: Record) -> list[tuple[str, Record]] | None:
+    """Each paragraph with its article's title, if the record is a whole file in SQuAD's nested JSON."""
+    try:
+        paragraphs = [(article, paragraph) for article in record["data"] for paragraph in article["paragraphs"]]
+        valid = all(isinstance(paragraph["context"], str) for _, paragraph in paragraphs)
+    except (KeyError, TypeError):
+        return None
+    return [(str(a.get("title") or "").replace("_", " "), paragraph) for a, paragraph in paragraphs] if valid else None
+
+
+def read_squad(paragraphs: list[tuple[str, Record]], source: str, title: str) -> Iterator[Fact]:
+    """Paragraphs get the lines 1, 3, 5, as in a text with a blank line after each."""
+    distinct = dict.fromkeys((heading or title, paragraph["context"]) for heading, paragraph in paragraphs)
+    for position, (heading, body) in enumerate(distinct):
+        yield from (Fact(sentence, source, 2 * position + 1, None, heading) for sentence in sentences(body))
+
+
+def read_markdown(text: str, source: str, title: str) -> Iterator[Fact]:
     from markdown_it import MarkdownIt  # needed for no other format
 
-    text = re.sub(r"(?s)\A---\n\w+:.*?\n---\n", lambda front_matter: "\n" * front_matter[0].count("\n"), text)
-    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(text)
-    facts = []
+    front_matter = r"(?s)\A\s*+--- *\n[\w-]+:.*?\n--- *\n"
+    text = re.sub(front_matter, lambda found: "\n" * found[0].count("\n"), text)
+    tokens = MarkdownIt(options_update={"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"]).parse(text)
     cells: list[str] = []
     line = 1
-    for opening, token in zip(tokens, tokens[1:]):
+    for before, token in zip(["", *(token.type for token in tokens)], tokens):
         line = token.map[0] + 1 if token.map else line
-        plain = "".join(
-            "\n" if child.type.endswith("break") else child.content if child.type in ("text", "code_inline") else ""
-            for child in token.children or ()
-        )
-        if opening.type == "heading_open":
+        if token.level >= _MAX_NESTING - 1:  # the parser drops what lies deeper
+            raise InputError("lists and quotations are nested too deeply", source, line)
+        plain = clean("".join(_plain(child.type, child.content) for child in token.children or ()))
+        found: Iterator[tuple[int, str]] = iter(())
+        if before == "heading_open":
             title = " ".join(plain.split()) or title
-        elif opening.type == "paragraph_open":
-            facts += [Fact(sentence, source, start, None, title) for start, sentence in split(plain, line)]
-        elif opening.type in ("th_open", "td_open") and plain:
+        elif before == "paragraph_open":
+            found = split(plain, line)
+        elif token.type in ("fence", "code_block"):
+            found = verbatim(token.content, line + (token.type == "fence"))
+        elif token.type == "html_block":
+            found = iter([(line + fact.line - 1, fact.text) for fact in read_html(token.content, source, title)])
+        elif before in ("th_open", "td_open") and plain:
             cells.append(plain)
         elif token.type == "tr_close" and cells:
-            facts.append(Fact(" | ".join(cells), source, line, None, title))
-            cells = []
-    return facts
+            found, cells = iter([(line, " | ".join(cells))]), []
+        yield from (Fact(sentence, source, start, None, title) for start, sentence in found)
+
+
+def _plain(kind: str, content: str) -> str:
+    if kind.endswith("break"):
+        return "\n"
+    return content if kind in ("text", "code_inline") else " " * (kind == "html_inline" and content.startswith("<br"))

@@ -2,23 +2,41 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import get_args
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers import documents, triples
+from kvmemnet.readers import delimited, documents, objects, triples
 from kvmemnet.readers.babi import is_babi, read_babi
-from kvmemnet.readers.files import Lines, files_under, in_bulk, is_json, numbered, read_text, unpacked
+from kvmemnet.readers.files import File, NoFacts, in_bulk, numbered, opened, unpacked
+from kvmemnet.readers.folders import files_under
+from kvmemnet.readers.html import is_html, read_html
+from kvmemnet.readers.pdf import read_pdf
 from kvmemnet.readers.prose import located, sentences
-from kvmemnet.records import Fact, Kind
+from kvmemnet.readers.sheets import read_sheets
+from kvmemnet.readers.tables import read_table
+from kvmemnet.records import Fact
 
-FORMATS: tuple[str, ...] = get_args(Kind)
+FORMATS = "story", "triples", "table", "document"
 _MARKDOWN = {".md", ".markdown"}
-_DELIMITED = {".csv", ".tsv", ".psv"}
-_JSON = {".jsonl", ".ndjson"}
-_SUFFIXES = {".txt", ".nt"} | _MARKDOWN | _DELIMITED | _JSON
+_HTML = {".html", ".htm", ".xhtml"}
+_DELIMITED = {".csv", ".tsv", ".psv", ".tab"}
+_JSON = {".json", ".jsonl", ".ndjson"}
+_SUFFIXES = {
+    ".txt",
+    ".text",
+    ".rst",
+    ".nt",
+    ".xlsx",
+    ".xlsm",
+    ".parquet",
+    ".pdf",
+    *_MARKDOWN,
+    *_HTML,
+    *_DELIMITED,
+    *_JSON,
+}
 
 
 @in_bulk()
@@ -27,56 +45,126 @@ def read_facts(source: str | Path, format: str | None = None) -> list[Fact]:
 
 
 def stream_facts(source: str | Path, format: str | None = None) -> Iterator[Fact]:
-    """The facts of a file, a folder or standard input ("-"), in order."""
+    """The facts of a file, a folder or standard input ("-"), in order. A broken line raises when it is reached."""
     if format not in (None, *FORMATS):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    paths = folder_files(source) if source != "-" and Path(source).is_dir() else [source]
-    facts = chain.from_iterable(_read_file(str(path), format) for path in paths)
-    if (first := next(facts, None)) is None:
-        raise InputError("holds no facts", source)
-    return chain([first], facts)
+    if source != "-" and Path(source).is_dir():
+        return _some(chain.from_iterable(member_facts(path, format) for path in folder_files(source)), source)
+    return _some(_read_file(str(source), format), source)
 
 
 def folder_files(folder: str | Path) -> list[Path]:
     """The files that can be read, at any depth and in natural order. A notice lists the others."""
-    files, skipped = [], []
-    for path in files_under(Path(folder)):
-        wanted = unpacked(path).suffix.lower() in _SUFFIXES and not re.match("LICEN[CS]E|COPYING", path.name)
-        if wanted and path.is_file() and path.stat().st_size:
-            files.append(path)
-        else:
-            skipped.append(str(path.relative_to(folder)))
-    if skipped:
-        logging.getLogger("kvmemnet").warning("%s: skipped %s", folder, ", ".join(skipped))
-    return files
+
+    def wanted(path: Path) -> bool:
+        known = unpacked(path).suffix.lower() in _SUFFIXES
+        return known and not re.match("LICEN[CS]E|COPYING", path.name) and path.stat().st_size > 0
+
+    return files_under(Path(folder), wanted)
 
 
-def _read_file(source: str, format: str | None) -> list[Fact]:
-    text = read_text(source)
-    suffix, title = unpacked(source).suffix.lower(), "" if source == "-" else unpacked(source).stem
-    lines = numbered(text)
-    if format != "triples" and (suffix in _MARKDOWN or suffix in _JSON or is_json(text)):
-        read = documents.read_markdown if suffix in _MARKDOWN else documents.read_json_documents
-        facts = read(text, source, title)
-        return [fact._replace(title=None) for fact in facts] if format == "story" else facts
+def member_facts(path: Path, format: str | None = None) -> Iterator[Fact]:
+    """The facts of one of a folder's files. If it has none, a notice says so."""
+    try:
+        return stream_facts(path, format)
+    except NoFacts as error:
+        logging.getLogger("kvmemnet").warning("skipped %s", error)
+        return iter(())
+
+
+def _some(facts: Iterator[Fact], source: str | Path) -> Iterator[Fact]:
+    if (first := next(facts, None)) is None:
+        raise NoFacts("holds no facts", source)
+    return chain([first], facts)
+
+
+def _read_file(source: str, format: str | None) -> Iterator[Fact]:
+    with opened(source) as file:
+        facts = _read(file, format)
+        if format == "story":
+            facts = (Fact(fact.text, source, fact.line) for fact in facts)
+        yield from facts
+
+
+def _read(file: File, format: str | None) -> Iterable[Fact]:
+    source, suffix = file.source, unpacked(file.source).suffix.lower()
+    title = "" if source == "-" else unpacked(source).stem
+    if file.starts_with(b"%PDF-") or suffix == ".pdf":
+        return read_pdf(file, title)
+    if file.starts_with(b"PK\3\4") and suffix not in (".docx", ".pptx", ".odt", ".ods", ".zip"):
+        sheets = read_sheets(file, title)
+        return chain.from_iterable(_read_rows(rows, source, name, format, padded=True) for name, rows in sheets)
+    if file.starts_with(b"PAR1\x15") or suffix == ".parquet":
+        return _read_records(lambda: objects.parquet_records(file), source, title, format)
+    blocks: Iterator[str] = file.blocks()
+    head = next(blocks)
+    blocks = chain([head], blocks)
+
+    def text() -> str:
+        file.check_whole()
+        return "".join(blocks)
+
+    if suffix in _JSON or objects.is_json(head):
+        whole = text()
+        return _read_records(lambda: objects.json_records(whole, source), source, title, format)
+    tabular = format in ("triples", "table") or (format is None and suffix in _DELIMITED)
+    if not tabular and suffix in _MARKDOWN:
+        return documents.read_markdown(text(), source, title)
+    if not tabular and (suffix in _HTML or is_html(head)):
+        return read_html(text(), source, title)
     if format == "document":
-        return [Fact(sentence, source, line, None, title) for line, sentence in located(text)]
-    declared = format == "triples" or (format is None and suffix in _DELIMITED)
-    if not declared and is_babi(lines) and "|" not in lines[0][1] and (len(lines) > 1 or "\t" not in text):
-        statements = read_babi(lines, source)[0]
-        return [fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text)]
-    if format != "story":
-        if suffix == ".nt" or triples.is_n_triples(lines):
-            return triples.read_n_triples(lines, source)
-        if mark := triples.delimiter(lines, "|\t;," if declared or _unspaced(lines) else "|\t"):
-            return triples.read_delimited(text, mark, source, forced=format == "triples")
-        if declared:
-            raise InputError(
-                "expected triples with |, a tab, a comma or a semicolon between fields", source, lines[0][0]
-            )
-    return [Fact(sentence, source, line) for line, sentence in located(text)]
+        return (Fact(sentence, source, line, None, title) for line, sentence in located(text()))
+    lines = numbered(head[: 1 << 16]) or [(1, "")]
+    if not tabular and is_babi(lines) and "|" not in lines[0][1] and (len(lines) > 1 or "\t" not in head):
+        statements = read_babi(numbered(text()), source)[0]
+        return (fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text))
+    if format in (None, "triples") and (suffix == ".nt" or triples.is_n_triples(head)):
+        return triples.read_n_triples(blocks, source)
+    if tabular or (format is None and delimited.is_delimited(lines)):
+        mark = delimited.delimiter(head)
+        return _read_rows(delimited.read_rows(blocks, mark, source), source, title, format, piped=mark == "|")
+    return (Fact(sentence, source, line) for line, sentence in located(text()))
 
 
-def _unspaced(lines: Lines) -> bool:
-    """Whether the first line has commas or semicolons as CSV has them, and not as prose does."""
-    return len(re.findall(r"[,;](?! |\d{3}\b)", lines[0][1])) >= 2 and not lines[0][1].rstrip().endswith(".")
+def _read_rows(
+    rows: Iterable[delimited.Row],
+    source: str,
+    title: str,
+    format: str | None,
+    piped: bool = False,
+    padded: bool = False,
+) -> Iterable[Fact]:
+    """`piped` rows are triples when in doubt. `padded` rows may run past their header, as a sheet's do."""
+    sample, rest = delimited.below_title(rows, source)
+    if not sample:
+        return ()
+    if format == "triples" or (format != "table" and triples.are_triples(sample, by_default=piped)):
+        return triples.read_triples(sample, rest, source)
+    header = sample[0][1]
+    if padded:
+        sample += rest
+        header = header + [""] * (max(len(cells) for _, cells in sample) - len(header))
+    return read_table(header, sample[1 : delimited.SAMPLE], chain(sample[delimited.SAMPLE :], rest), source, title)
+
+
+def _read_records(
+    read: Callable[[], objects.Records], source: str, title: str, format: str | None, outer: bool = True
+) -> Iterable[Fact]:
+    records = [record for _, record in islice(read(), 100)]
+    if outer and len(records) == 1:
+        if paragraphs := documents.squad_paragraphs(records[0]):
+            return documents.read_squad(paragraphs, source, title)
+        if tables := objects.inner_tables(records[0], title):
+            return chain.from_iterable(_read_listed(rows, source, name, format) for name, rows in tables.items())
+    if format in ("story", "document") or (format is None and documents.are_documents(records)):
+        return documents.read_documents(read(), source, title)
+    header, rows = objects.as_rows(read, source)
+    if format != "table" and triples.header_order(header):
+        return triples.read_triples([(0, header)], rows, source)
+    if format == "triples":
+        raise InputError('expected the fields "subject", "relation" and "object"', source)
+    return read_table(header, list(islice(rows, delimited.SAMPLE)), rows, source, title) if header else ()
+
+
+def _read_listed(records: list[objects.Record], source: str, title: str, format: str | None) -> Iterable[Fact]:
+    return _read_records(lambda: enumerate(records, 1), source, title, format, outer=False)

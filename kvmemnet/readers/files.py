@@ -1,41 +1,158 @@
-"""Paths to text."""
+"""Paths to bytes, and bytes to text, within limits."""
 
 import gc
 import gzip
-import json
+import io
+import logging
 import re
 import sys
+import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
 from kvmemnet.errors import InputError
 
-MAX_BYTES = 1 << 30
+MAX_BYTES = 1 << 30  # of a file that is read whole
+MAX_LINE = 1 << 28  # characters
+MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its size, or else to this many bytes
+_HEAD = 1 << 24  # bytes that decide the encoding
+_BLOCK = 1 << 20
+# With a second Latin code page on offer, the library misreads a third of Western texts; with CJK ones, many short ones.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
 Lines = list[tuple[int, str]]
 
 
-def read_text(source: str) -> str:
-    """The text of a file or of standard input ("-"), unpacked, with plain line ends and spaces."""
+class NoFacts(InputError):
+    """A file has nothing to read. In a folder, that earns only a notice."""
+
+
+class File(NamedTuple):
+    """An open file, less any gzip around it."""
+
+    source: str
+    data: Any  # binary and seekable
+    size: int
+    allowance: int  # bytes that it may unpack to
+
+    def starts_with(self, signature: bytes) -> bool:
+        found = self.data.read(len(signature)) == signature
+        self.data.seek(0)
+        return found
+
+    def check_unpacked(self, size: int) -> None:
+        if size > self.allowance:
+            limit = f"{self.allowance >> 20:,} MB, the limit for a file of its size"
+            raise InputError(f"unpacks to more than {limit}; save it as plain text or CSV", self.source)
+
+    def check_whole(self) -> None:
+        if self.size > MAX_BYTES:
+            raise InputError(f"holds more than {MAX_BYTES >> 20:,} MB; split it into several files", self.source)
+
+    def text(self) -> str:
+        self.check_whole()
+        return "".join(self.blocks())
+
+    def blocks(self) -> Iterator[str]:
+        """The text, in runs of whole lines. The first run is not blank."""
+        text = io.TextIOWrapper(self.data, self._encoding())
+        line, blank, empty = 1, 0, True
+        try:
+            while block := text.read(_BLOCK):
+                block = self._to_line_end(block, text, line)
+                line += block.count("\n")
+                if "\0" in block:
+                    raise self._not_text()
+                if (block := clean(block)).strip():
+                    yield "\n" * blank + block
+                    blank, empty = 0, False
+                else:
+                    blank += block.count("\n")
+        except UnicodeError:
+            raise InputError(f"is not all {text.encoding} below here; save it as UTF-8", self.source, line) from None
+        finally:
+            if not text.closed:
+                text.detach()
+        if empty:
+            raise NoFacts("is empty", self.source)
+
+    def _to_line_end(self, block: str, text: io.TextIOWrapper, line: int) -> str:
+        parts, length = [block], len(block) - block.rfind("\n") - 1
+        while not parts[-1].endswith("\n") and length <= MAX_LINE and (part := text.readline(_BLOCK)):
+            parts.append(part)
+            length += len(part.removesuffix("\n"))
+        if length > MAX_LINE:
+            raise InputError(f"a line may have {MAX_LINE:,} characters at most", self.source, line + block.count("\n"))
+        return "".join(parts)
+
+    def _encoding(self) -> str:
+        self.data.seek(0)
+        head = self.data.read(_HEAD)
+        self.data.seek(0)
+        if self.size > _HEAD:  # a character cut in two would rule its encoding out
+            head = head[: next((end for end in range(_HEAD - 4, 0, -4) if not 0x80 <= head[end] < 0xC0), 0)]
+        match = from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if match is None:
+            raise self._not_text()
+        if match.encoding.startswith("cp"):
+            notice(self.source, f"read as Windows-{match.encoding[2:]}; if letters look wrong, save it as UTF-8")
+        return match.encoding
+
+    def _not_text(self) -> InputError:
+        return InputError("is not text, xlsx, Parquet or PDF; save it as one of those, and text as UTF-8", self.source)
+
+
+@contextmanager
+def opened(source: str) -> Iterator[File]:
+    """A file, or standard input ("-")."""
     try:
-        with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as file:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
-            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
+        with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as raw:
+            data = raw if raw.seekable() else io.BytesIO(raw.read(MAX_BYTES + 1))
+            size = data.seek(0, io.SEEK_END)
+            data.seek(0)
+            file = File(source, data, size, allowance(size))
+            if not raw.seekable():
+                file.check_whole()
+            if file.starts_with(b"\x1f\x8b"):
+                inner = gzip.GzipFile(fileobj=data)
+                file = file._replace(data=inner, size=inner.seek(file.allowance + 1))  # seeking unpacks and discards
+                file.check_unpacked(file.size)
+                inner.seek(0)
+            yield file
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", source) from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"holds more than {MAX_BYTES >> 20} MB; split it into several files", source)
-    # Left to choose among every code page, the library takes some short UTF-8 texts for Japanese.
-    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best() or "\0")
-    if "\0" in text:
-        raise InputError("is not text; save it as UTF-8", source)
-    if not text.strip():
-        raise InputError("is empty", source)
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
+
+
+@contextmanager
+def refusing(source: str, problem: str) -> Iterator[None]:
+    """For libraries whose errors on a damaged file share no narrower base class."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{problem}: {error}", source) from error
+
+
+def allowance(size: int) -> int:
+    """How many bytes a packed file of this size may unpack to."""
+    return max(FREE_BYTES, MAX_RATIO * size)
+
+
+def read_text(source: str) -> str:
+    with opened(source) as file:
+        return file.text()
+
+
+def clean(text: str) -> str:
+    """With composed accents and plain spaces, and without byte-order marks."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").replace("\ufeff", "")
 
 
 def numbered(text: str) -> Lines:
@@ -43,46 +160,18 @@ def numbered(text: str) -> Lines:
     return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line and not line.isspace()]
 
 
-def json_records(text: str, source: str) -> list[tuple[int, dict[str, Any]]]:
-    """The objects of JSON Lines or of a JSON array, each with its first line. Numbers stay as typed."""
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
-    gap = re.compile(r"[\s,\[\]]*" if text.lstrip().startswith("[") else r"\s*")
-    records, line, start, end = [], 1, 0, 0
-    while (found := gap.match(text, end)) and found.end() < len(text):
-        line += text.count("\n", start, found.end())
-        start = found.end()
-        try:
-            record, end = decoder.raw_decode(text, start)
-            if "\\ud" in text[start:end].lower():  # half a surrogate pair could be neither printed nor stored
-                json.dumps(record, ensure_ascii=False).encode()
-        except ValueError as error:
-            raise InputError(f"is not valid JSON ({error})", source, line) from None
-        except RecursionError:
-            raise InputError("the JSON is nested too deeply", source, line) from None
-        if not isinstance(record, dict):
-            raise InputError("expected a JSON object, in braces", source, line)
-        records.append((line, record))
-    return records
+def notice(source: str | Path, message: str) -> None:
+    logging.getLogger("kvmemnet").warning("%s: %s", source, message)
 
 
-def is_json(text: str) -> bool:
-    return bool(re.match(r"\s*(\[\s*)?\{\s*[\"'}]", text))
+def listed(names: Iterable[str], most: int = 10) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def unpacked(path: str | Path) -> Path:
     """The path less its .gz, so that stem and suffix describe the contents."""
     return Path(re.sub(r"(?i)\.gz$", "", str(path)))
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Files at any depth, hidden ones aside, in natural order."""
-    files = [path for path in folder.rglob("*") if not path.is_dir()]
-    return sorted((path for path in files if "/." not in f"/{path.relative_to(folder).as_posix()}"), key=natural)
-
-
-def natural(name: str | Path) -> str:
-    """A sort key that puts qa2 before qa10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))
 
 
 @contextmanager

@@ -2,20 +2,32 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise, product
-from string import ascii_lowercase
-from typing import Any
+from itertools import chain, pairwise
 
-_CLOSERS = "\"'”’»)]」"
+_CLOSERS = "\"'”“’»«)]」_*"
 _STOP = re.compile(rf"[.!?…。！？؟।][{re.escape(_CLOSERS)}]*$")
 _INNER_STOP = re.compile(r"[.!?][\"'”’»)\]]*\s")
-_FOREIGN_STOP = re.compile(r"(?<=[。！？؟।])(?![。！？」”）])")
+# Where a sentence may end: a stop, or speech that breaks off, then closing marks, a footnote's number and a space.
+_END = re.compile(
+    rf"[.!?…—\-。！？؟।](?:(?<=[。！？؟।])(?![。！？])[」”）]*+\s*+"
+    rf"|(?:(?<![—-])|(?=[\"”’]))[{re.escape(_CLOSERS)}]*+(?:\[\d{{1,3}}\])*+(?:\s»)?\s++)"
+)
 _BULLET = re.compile(r"(?:[-*+•‣◦–—]|\(?\d{1,3}[.)])\s+")
 _DANGLING = re.compile(r"(?:,|\b(?:the|an|of|and|to|Dr\.|Mrs?\.|Ms\.))$")
-_ABBREVIATIONS = "mr mrs ms mx dr prof st mt jr sr gen col lt sgt capt rev vs etc inc ltd co corp bros vol approx "
-_ABBREVIATIONS += "ph.d feb aug sept oct nov dec"
-_STARTERS = "the he she it they we this there then after afterwards later in where who what"
+# Abbreviations that lead to a name, that lead to a number, and that may well end a sentence.
+_LEADING = set(
+    "mr mrs ms mx dr prof st mt ft gen col lt sgt capt rev hon gov sen messrs mme mlle sra vs v e.g i.e cf viz bros "
+    "approx incl excl z.b bzw".split()
+)
+_COUNTING = set(
+    "no nos nr vol fig p pp c ca ch sec art tel ext jan feb mar apr jun jul aug sep sept oct nov dec".split()
+)
+_TRAILING = set("jr sr etc inc ltd co corp dept ave rd al ph.d a.m p.m".split())
+_INITIALS = re.compile(r"(?:[^\W\d]\.-?)*[^\W\d]")
+_OPENING = re.compile(
+    r"[\"'“‘(]?(?:The|He|She|It|Its|We|They|This|There|Then|After|Afterwards|Later|In|Where|Who|What|His|Her|But)\b"
+)
+_CLAUSE = re.compile(r"[^\W\d]+ (?:\w\w+ed|is|went|got|took|left|put|ran|has) ")
 _ASKING = re.compile(
     r"(?:(?:where|who|what|when|why|how)(?:['’]?s|['’](?:d|re|ll))?|which|whom|whose"
     r"|(?:is|are|was|were|does|did|has|have|could|would|should)(?:n['’]?t)?|do(?= (?:i|you|we|they|the)\b)"
@@ -49,16 +61,57 @@ def located(text: str) -> Iterator[tuple[int, str]]:
 
 def split(passage: str, line: int) -> Iterator[tuple[int, str]]:
     """The sentences of a passage that starts at the given line, and whose line breaks are mere spaces."""
-    for part in [passage] if passage.isascii() else _FOREIGN_STOP.split(passage):
-        spans = _punkt().span_tokenize(part) if _INNER_STOP.search(part.rstrip()) else [(0, len(part))]
-        done = 0
-        for start, end in spans:
-            sentence = part[start:end].lstrip()
-            line += part.count("\n", done, end - len(sentence))
-            done = end - len(sentence)
-            if any(map(str.isalnum, sentence)):
-                yield line, " ".join(sentence.split())
-        line += part.count("\n", done)
+    start = len(passage) - len(passage.lstrip())
+    line += passage.count("\n", 0, start)
+    for end in chain((stop.end() for stop in _END.finditer(passage) if _ends(passage, stop)), [len(passage)]):
+        sentence = passage[start:end]
+        if any(map(str.isalnum, sentence)):
+            yield line, " ".join(sentence.split())
+        line += sentence.count("\n")
+        start = end
+
+
+def verbatim(listing: str, line: int) -> Iterator[tuple[int, str]]:
+    """The lines of a block of code, each whole."""
+    for number, content in enumerate(listing.split("\n"), line):
+        if any(map(str.isalnum, content)):
+            yield number, content.strip()
+
+
+def _ends(text: str, stop: re.Match[str]) -> bool:
+    """Whether a sentence ends at this stop."""
+    start, end = stop.span()
+    mark, following = stop[0].rstrip(), text[end : end + 1]
+    *earlier, word = ["", "", *text[max(0, start - 30) : start + 1].split()]
+    word = word[:-1].lstrip("\"'“‘([")
+    if mark != "." or word.endswith("."):
+        # Lower case goes on after speech, an ellipsis or a name such as Yahoo!
+        return not following.islower() or mark in "?。！？؟।" or mark == "!" and not word[:1].isupper()
+    short = word.lower()
+    if short in _COUNTING and following.isdigit():
+        return False
+    if short in _TRAILING:
+        return following.isupper() or following in '"“'
+    if short in _LEADING and word not in ("V", "MS"):
+        return bool(_OPENING.match(text, end))
+    before = earlier[-1]
+    if word == "I" and (before.islower() or before == "War"):  # "said I."
+        return text[end + 1 : end + 2] != "."
+    if (word.isupper() or "." in word) and _INITIALS.fullmatch(word):
+        # "In room B. Ana went home", unlike "John F. Kennedy went home".
+        last = before.islower() and before not in ("a", "an", "by", "and", "that") and following.isupper()
+        return bool((last and _CLAUSE.match(text[end : end + 40])) or _OPENING.match(text, end))
+    return True
+
+
+def runs_on(line: str, following: str, width: int) -> bool:
+    """Whether a typeset line goes on in the next, in a column of this many characters."""
+    full = len(line) + len(following.split(maxsplit=1)[0]) >= 0.8 * width >= 40
+    return not _BULLET.match(following) and bool(full or following[0].islower() or _DANGLING.search(line[-8:]))
+
+
+def unbulleted(line: str) -> str:
+    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -71,7 +124,7 @@ def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
             lines = []
         if line:
             first = first if lines else number
-            lines.append(line[bullet.end() :] if bullet else line)
+            lines.append(unbulleted(line) if bullet else line)
 
 
 def _wraps(lines: list[str]) -> list[bool]:
@@ -88,17 +141,3 @@ def _wraps(lines: list[str]) -> list[bool]:
         breaks.append((dangling, full or lower))
     wrapped = wrapped and bool(_STOP.search(lines[-1][-8:]))
     return [sure or (wrapped and likely) for sure, likely in breaks]
-
-
-@cache
-def _punkt() -> Any:
-    from nltk.tokenize import punkt  # slow to import
-
-    parameters = punkt.PunktParameters()
-    parameters.abbrev_types.update(_ABBREVIATIONS.split())
-    for count in 2, 3:  # initials run together, as in J.K. or a.k.a.
-        parameters.abbrev_types.update(map(".".join, product(ascii_lowercase, repeat=count)))
-    # A capital on a word known in lower case starts a sentence, even after an abbreviation or an initial.
-    for word in _STARTERS.split():
-        parameters.add_ortho_context(word, punkt._ORTHO_MID_LC)
-    return punkt.PunktSentenceTokenizer(parameters)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers import hub
-from kvmemnet.readers.files import files_under, in_bulk, natural, unpacked
+from kvmemnet.readers.files import in_bulk, unpacked
+from kvmemnet.readers.folders import files_under, natural
 from kvmemnet.readers.questions import read_tasks
 from kvmemnet.records import QuestionSet
 
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["valid", "validation", "dev", "val"], "valid")
-_SUFFIXES = {"", ".txt", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
+_SUFFIXES = {"", ".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"}
 
 
 class _Part(NamedTuple):
@@ -48,12 +49,12 @@ def _parts(item: str) -> list[_Part]:
         ]
     if not Path(item).is_dir():
         return [_Part(unpacked(item).stem, item, None)]
-    parts = []
-    for path in files_under(Path(item)):
-        relative = unpacked(path.relative_to(item))
-        if relative.suffix.lower() in _SUFFIXES and (split := _split(relative.stem)):
-            parts.append(_Part(relative.with_suffix("").as_posix(), str(path), split))
-    return parts
+    names = {path: unpacked(path.relative_to(item)) for path in files_under(Path(item), _is_part)}
+    return [_Part(name.with_suffix("").as_posix(), str(path), _split(name.stem)) for path, name in names.items()]
+
+
+def _is_part(path: Path) -> bool:
+    return unpacked(path).suffix.lower() in _SUFFIXES and bool(_split(unpacked(path).stem))
 
 
 def _split(name: str) -> str | None:

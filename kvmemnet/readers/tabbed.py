@@ -1,15 +1,20 @@
-"""Question files with tabs between their fields: ParlAI, MetaQA, WikiMovies and WikiQA."""
+"""Question files with fields on each line: ParlAI, MetaQA, WikiMovies, WikiQA and tables with a header."""
 
+import re
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.babi import members, question_fields, with_match
-from kvmemnet.readers.files import Lines, read_text
+from kvmemnet.readers.babi import members, with_match
+from kvmemnet.readers.delimited import Row
+from kvmemnet.readers.files import Lines, notice, read_text
+from kvmemnet.readers.objects import Record
 from kvmemnet.readers.prose import is_question, sentences
 from kvmemnet.records import Fact, Question
 
 _MAX_COMMAS = 8  # in one entity's name
+_MARKED = re.compile(r"^1 \w+ |\[\w")  # as WikiMovies and MetaQA write a question
 
 
 def read_parlai(lines: Lines, source: str) -> list[Question]:
@@ -39,27 +44,48 @@ def _unescaped(text: str) -> str:
     return text.replace("\\n", "\n").replace("\\t", " ").replace("__PIPE__", "|").strip()
 
 
-def read_metaqa(lines: Lines, source: str) -> list[Question]:
+def headed(header: list[str], rows: list[Row], source: str) -> Iterator[tuple[int, Record]]:
+    """The rows of a table of questions as records. A bar stands between answers."""
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise InputError("has more cells than the header; quote a value that holds the delimiter", source, line)
+        record: Record = {name: cell for name, cell in zip(header, cells) if cell}
+        for name in {"answers", "answer", "target"}.intersection(header):
+            record["answers"] = record.get(name, "").split("|")
+        yield line, record
+
+
+def question_first(rows: list[Row], source: str) -> list[Row]:
+    """Two columns without a header, swapped if it is the second that holds the questions."""
+    margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in rows)
+    rows = [(line, cells[margin:]) for line, cells in rows]
+    pairs = [cells for _, cells in rows[:100] if len(cells) > 1]
+    left, right = (sum(is_question(pair[i]) or bool(_MARKED.search(pair[i])) for pair in pairs) for i in (0, 1))
+    if right > max(left, len(pairs) / 2):
+        notice(source, "took the second column for the questions, and the first for their answers")
+        return [(line, cells[1::-1] + cells[2:]) for line, cells in rows]
+    return rows
+
+
+def read_metaqa(rows: list[Row], source: str) -> list[Question]:
     questions = []
-    for line, content in lines:
-        text, tab, answer = content.partition("\t")
-        if not tab or not text.strip() or "\t" in answer.rstrip():
+    for line, cells in rows:
+        if len(cells) < 2 or not cells[0] or any(cells[2:]):
             raise InputError("expected a question, one tab, and its answers with | between them", source, line)
-        answers = tuple(filter(None, map(str.strip, answer.split("|"))))
-        questions.append(Question(text.strip(), None, answers, "set", (), source, line))
+        answers = tuple(filter(None, map(str.strip, cells[1].split("|"))))
+        questions.append(Question(cells[0], None, answers, "set", (), source, line))
     return questions
 
 
-def read_wikimovies(lines: Lines, source: str) -> list[Question]:
+def read_wikimovies(rows: list[Row], source: str) -> list[Question]:
     listing = Path(source).with_name("entities.txt")
     entities = set(map(str.strip, read_text(str(listing)).split("\n"))) if listing.is_file() else set()
     questions = []
-    for line, content in lines:
-        fields = question_fields(content.lstrip()[2:])
-        if len(fields) < 2:
+    for line, cells in rows:
+        if len(cells) < 2 or not re.match(r"1\s+\S", cells[0]):
             raise InputError("expected 1, a question, a tab, and its answers with commas between them", source, line)
-        answers = _names(" ".join(fields[1:]).strip().split(", "), entities)
-        questions.append(Question(fields[0].strip(), None, answers, "set", (), source, line))
+        answers = _names(" ".join(cells[1:]).strip().split(", "), entities)
+        questions.append(Question(cells[0][2:].strip(), None, answers, "set", (), source, line))
     return questions
 
 
@@ -74,15 +100,13 @@ def _names(parts: list[str], entities: set[str]) -> tuple[str, ...]:
     return tuple(filter(None, names))
 
 
-def read_wikiqa(lines: Lines, source: str) -> list[Question]:
-    header = lines[0][1].lower().split()
-    headed = {"question", "sentence", "label"} <= set(header) and header[-1] not in ("0", "1")
-    names = header if headed else ["question", "sentence", "label"]
+def read_wikiqa(given: list[Row], source: str) -> list[Question]:
+    header = [cell.lower() for cell in given[0][1]]
+    names = header if "label" in header and "question" in header else ["question", "sentence", "label"]
     rows = []
-    for line, content in lines[headed:]:
-        cells = [cell.strip() for cell in content.rstrip().split("\t")]
+    for line, cells in given[names is header :]:
         row = dict(zip(names, cells))
-        if len(cells) != len(names) or row["label"] not in ("0", "1"):
+        if any(cells[len(names) :]) or row.get("label") not in ("0", "1") or not {"question", "sentence"} <= row.keys():
             raise InputError(f"expected {len(names)} fields with tabs between, and a label of 0 or 1", source, line)
         rows.append((row, Fact(row["sentence"], source, line, None, row.get("documenttitle", ""))))
     questions = []
