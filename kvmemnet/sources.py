@@ -1,74 +1,117 @@
 """Joins I to G: reads files, folders and stores into memory."""
 
+import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from xxhash import xxh3_128
 
 from kvmemnet import readers
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory, nothing_to_forget
-from kvmemnet.memory.parts import Source, origin_of
+from kvmemnet.memory.parts import Added, Part, Reading, Source, origin_of
 from kvmemnet.memory.store import Store, is_store
+from kvmemnet.memory.writing import BATCH
 from kvmemnet.records import Fact
+
+Check = Callable[[list[Fact]], None]
 
 
 def open_memory(sources: Source | Iterable[Source], format: str | None = None, create: bool = False) -> Memory:
-    """Loads the sources in order. Later changes go to the first store, which `create` makes if it is missing."""
+    """Opens the sources in order. Later changes go to the first store, which `create` makes if it is missing."""
     names = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    # Files come first, so that a broken one creates no store.
-    files = {name: read(name, format) for name in names if not is_store(name)}
-    paths = [name for name in names if is_store(name)]
     stores: dict[str, Store] = {}
-    for path in reversed(paths):
-        if origin_of(path) not in stores:
-            stores[origin_of(path)] = Store(path, create and origin_of(path) == origin_of(paths[0]))
-    memory = Memory(store=stores[origin_of(paths[0])] if paths else None)
-    for name in dict.fromkeys(names):
-        if name in files:
-            memory.add(files[name], name, save=False)
-        else:
-            memory.attach(stores[origin_of(name)])
+    try:
+        for name in filter(is_store, names):
+            if origin_of(name) not in stores:
+                stores[origin_of(name)] = Store(name, create and not stores)
+        memory = Memory(stores=list(stores.values()))
+        for name in dict.fromkeys(names):
+            memory.attach(stores[origin_of(name)]) if is_store(name) else memory.read(reading(name, format), save=False)
+    except BaseException:
+        for store in stores.values():
+            store.discard()
+        raise
     return memory
 
 
-def read_into(
-    memory: Memory, source: Source, format: str | None = None, check: Callable[[list[Fact]], None] = lambda _: None
-) -> list[Fact]:
-    """Adds a source in place of what came from it before, unless `check` raises. Returns its facts."""
-    if memory.store:
+def read_into(memory: Memory, source: Source, format: str | None = None, check: Check | None = None) -> Added:
+    """Adds a source in place of what came from it before, unless `check` raises on some batch of its facts."""
+    if memory.store and memory.store.path:
         refuse_itself(memory.store.path, source)
-    facts = read(source, format)
-    check(facts)
-    memory.add(facts, source)
-    return facts
+    root, parts = reading(source, format)
+    if check:
+        parts = [part._replace(facts=_checked(iter(part.facts), check)) for part in parts]
+    return memory.read(Reading(root, parts))
 
 
-def add_to_store(store: Source, sources: Iterable[Source], format: str | None = None) -> int:
-    """Saves all the sources or none, creating the store if need be. Returns the number of facts read."""
-    batch = []
+def add_to_store(store: Source, sources: Iterable[Source], format: str | None = None) -> Added:
+    """Saves all the sources or none, creating the store if need be."""
+    readings = []
     for source in sources:
         refuse_itself(store, source)
-        batch.append((source, read(source, format)))
+        readings.append(reading(source, format))
     with closing(Store(store, create=True)) as opened:
-        opened.add(batch)
-    return sum(len(facts) for _, facts in batch)
+        try:
+            return opened.add(readings)
+        except BaseException:
+            opened.discard()
+            raise
 
 
-def forget_in_store(store: Source, id: int | None = None, source: Source | None = None) -> list[Fact]:
-    """As `Memory.forget`, without loading the store."""
+def forget_in_store(store: Source, id: int | None = None, source: Source | None = None) -> int:
+    """As `Memory.forget`, but only counts the facts."""
     with closing(Store(store)) as opened:
-        if gone := opened.forget(id, source):
+        if gone := opened.forget(id, origin_of(source)):
             return gone
     raise nothing_to_forget(id, source)
 
 
-def read(source: Source, format: str | None) -> list[Fact]:
-    if not is_store(source):
-        return readers.read_facts(os.fspath(source), format)
-    with closing(Store(source)) as store:
-        return [fact for part in store.load().values() for fact in part.facts]
+def reading(source: Source, format: str | None) -> Reading:
+    """A part for each file. None is parsed until its facts are asked for."""
+    name, root = os.fspath(source), origin_of(source)
+    if is_store(name):
+        return Reading(root, [Part(root, _stored(name))])
+    if name == "-" or not os.path.isdir(name):
+        return Reading(root, [Part(root, _parsed(name, format), _digest(name, format))])
+    if not (files := readers.folder_files(name)):
+        raise InputError("holds no facts", name)
+    places = ((str(root / file.relative_to(name)), str(file)) for file in files)
+    return Reading(root, [Part(origin, _parsed(file, format, True), _digest(file, format)) for origin, file in places])
 
 
 def refuse_itself(store: Source, source: Source) -> None:
     if origin_of(store) == origin_of(source):
         raise InputError("a store cannot be added to itself", source)
+
+
+def _digest(file: str, format: str | None) -> bytes | None:
+    """Of all that decides a file's facts. Hashing is many times quicker than parsing, and no clock misleads it."""
+    if file == "-" or not os.path.isfile(file) or not os.access(file, os.R_OK):
+        return None
+    with open(file, "rb") as content:
+        hashed = hashlib.file_digest(content, xxh3_128)  # type: ignore[arg-type]
+    hashed.update(os.fsencode(f"\0{Path(file).name}\0{format}"))
+    return hashed.digest()
+
+
+def _parsed(file: str, format: str | None, may_be_empty: bool = False) -> Iterator[Fact]:
+    try:
+        yield from readers.stream_facts(file, format)
+    except InputError as error:
+        if not (may_be_empty and str(error).endswith("holds no facts")):
+            raise
+
+
+def _stored(path: str) -> Iterator[Fact]:
+    with closing(Store(path)) as store, closing(store.scan()) as facts:
+        yield from (fact for _, fact in facts)
+
+
+def _checked(facts: Iterator[Fact], check: Check) -> Iterator[Fact]:
+    while batch := list(islice(facts, BATCH)):
+        check(batch)
+        yield from batch

@@ -110,7 +110,7 @@ def test_only_the_first_store_is_written():
     memory.forget(memory.ids[1])
     open_memory("b.kvm").add([Fact(ATTIC)])
     memory.refresh()
-    assert texts(memory) == [ATTIC, CELLAR, ATTIC]
+    assert texts(memory) == [ATTIC, ATTIC, CELLAR]
     assert texts(open_memory("a.kvm")) == [CELLAR]
     assert texts(open_memory("b.kvm")) == [SHED, ATTIC]
 

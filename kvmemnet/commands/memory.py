@@ -38,7 +38,9 @@ def add(store: str, sources: tuple[str, ...], format: str | None) -> None:
     """
     from kvmemnet.sources import add_to_store
 
-    print(visible(f"Saved {counted(add_to_store(store, sources, format), 'fact')} in {store}."))
+    added = add_to_store(store, sources, format)
+    kept = f" Kept {counted(added.kept, 'fact')} of files that had not changed." if added.kept else ""
+    print(visible(f"Saved {counted(added.read, 'fact')} in {store}.{kept}"))
 
 
 @memory.command()
@@ -58,7 +60,7 @@ def forget(store: str, source: str | None, id: int | None) -> None:
         raise click.UsageError("Give either --source or --id.")
     from kvmemnet.sources import forget_in_store
 
-    print(f"Forgot {counted(len(forget_in_store(store, id, source)), 'fact')}.")
+    print(f"Forgot {counted(forget_in_store(store, id, source), 'fact')}.")
 
 
 @memory.command()

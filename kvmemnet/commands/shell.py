@@ -1,7 +1,5 @@
 """kvmemnet shell"""
 
-from pathlib import Path
-
 import click
 
 import kvmemnet
@@ -28,14 +26,11 @@ def shell(model: str | None, memory: tuple[str, ...], format: str | None, min_co
 
     if "-" in memory:
         raise click.UsageError("The shell reads its own lines from standard input, so --memory cannot be -.")
-    store = next((Path(source) for source in memory if is_store(source)), None)
-    new = store if store and not store.exists() else None
-    if store:
-        Store(store, create=True).close()
+    store = next((Store(source, create=True) for source in memory if is_store(source)), None)
     try:
         qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence)
     except BaseException:
-        if new:
-            new.unlink()
+        if store:
+            store.discard()
         raise
     Conversation(qa).run()

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kvmemnet.memory.entities import Entities
-from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
-from kvmemnet.memory.links import LEFT, PLACES, RIGHT, document_links, triple_links
+from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.links import LEFT, RIGHT, document_links, pattern_ids, triple_links
 from kvmemnet.memory.ragged import Numbering, Ragged
 from kvmemnet.records import Fact, Kind
 
@@ -69,9 +69,7 @@ class Graph:
             self.facts += facts
             self.spellings += spelt
         self.patterns = list(patterns)
-        ids = lexicon.ids | {"": GAP}
-        known = [[ids.get(w, UNKNOWN) for w in pattern] + [GAP] * (PLACES - len(pattern)) for pattern in patterns]
-        self.words = np.array(known, np.int32).reshape(-1, PLACES)
+        self.words = pattern_ids(self.patterns, lexicon)
 
         subject, pattern, value, fact = np.concatenate(tables).T
         entity, ways = np.concatenate(numbered), 2 * len(patterns) + 2

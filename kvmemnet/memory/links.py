@@ -6,10 +6,12 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from kvmemnet.errors import InputError
 from kvmemnet.memory.entities import Entities, Sentence, read_documents
+from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact
 
@@ -24,6 +26,13 @@ NAME, SUBJECT = "<name>", "<subject>"
 @cache
 def relation_words(relation: str) -> Pattern:
     return tuple(words(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", relation)) or [relation])[-PLACES:]
+
+
+def pattern_ids(patterns: Sequence[Pattern], lexicon: Lexicon) -> np.ndarray:
+    """A row of PLACES vocabulary ids for each pattern."""
+    ids = lexicon.ids | {"": GAP}
+    known = [[ids.get(word, UNKNOWN) for word in pattern] + [GAP] * (PLACES - len(pattern)) for pattern in patterns]
+    return np.array(known, np.int32).reshape(-1, PLACES)
 
 
 def triple_links(facts: Sequence[Fact]) -> Iterator[Link]:

@@ -1,9 +1,8 @@
-"""Groups facts by the file that they came from, so that a file can be replaced or forgotten."""
+"""Facts are kept by the file that they came from, so that a file can be replaced or forgotten."""
 
 import os
-from collections.abc import Iterable, Sequence
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from kvmemnet.records import Fact
@@ -15,8 +14,25 @@ class Part(NamedTuple):
     """The facts of one file, or of one telling. A part that is replaced keeps its place in time."""
 
     origin: str
-    ids: Sequence[int]
-    facts: list[Fact]
+    facts: Iterable[Fact]  # not read if a part with this origin and digest is held
+    digest: bytes | None = None
+
+
+class Reading(NamedTuple):
+    """Parts that take the place of all that came from a file or folder."""
+
+    root: str
+    parts: list[Part]
+
+
+@dataclass
+class Added:
+    read: int = 0
+    kept: int = 0  # facts of files that had not changed
+    erased: int = 0
+
+    def __len__(self) -> int:
+        return self.read + self.kept
 
 
 def origin_of(source: Source | None) -> str:
@@ -32,13 +48,3 @@ def is_path(origin: str) -> bool:
 def within(origin: str, root: str) -> bool:
     """Compares names only, because the file or folder may be gone."""
     return bool(root) and (origin == root or origin.startswith(root.rstrip(os.sep) + os.sep))
-
-
-def by_origin(facts: Iterable[Fact], source: Source | None) -> dict[str, list[Fact]]:
-    """Splits a folder's facts by file. Those of any other source stay together."""
-    root = origin_of(source)
-    groups: dict[str, list[Fact]] = {}
-    for name, run in groupby(facts, lambda fact: fact.source):
-        inside = source is not None and is_path(root) and Path(name).is_relative_to(source)
-        groups.setdefault(str(root / Path(name).relative_to(source or "")) if inside else root, []).extend(run)
-    return groups

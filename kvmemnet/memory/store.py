@@ -1,27 +1,22 @@
-"""The store: facts in one SQLite file, changed one transaction at a time."""
+"""The store: facts in one SQLite file, found through its indexes and changed one transaction at a time."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
+import json
+import os
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from kvmemnet.errors import InputError
-from kvmemnet.memory.parts import Part, Source, by_origin, is_path, origin_of, within
-from kvmemnet.records import Fact
+from kvmemnet.memory.database import ERASED, SENTENCE, Database
+from kvmemnet.memory.parts import Added, Reading, Source, is_path, within
+from kvmemnet.memory.writing import Change, Held, checksum, key_of, next_id
+from kvmemnet.records import Fact, Relation
 
-APPLICATION_ID = int.from_bytes(b"KVMN")
-FORMAT = 1
-LOCK_WAIT = 60  # seconds
-SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-    # AUTOINCREMENT never reuses an id, so an id noted earlier cannot name another fact.
-    "CREATE TABLE parts (id INTEGER PRIMARY KEY AUTOINCREMENT, origin TEXT NOT NULL)",
-    """CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, part INTEGER NOT NULL, text TEXT NOT NULL,
-       source TEXT NOT NULL, line INTEGER NOT NULL, subject TEXT, relation TEXT, object TEXT, title TEXT)""",
-    "CREATE INDEX facts_by_part ON facts (part)",
-)
-FOREIGN = "is not a kvmemnet store, or is damaged; restore it, or add its sources to a new store"
+END = 2**63 - 1  # past every id
+SIDES = "subject", "object"
+COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title"
 
 
 def is_store(source: Source) -> bool:
@@ -29,19 +24,22 @@ def is_store(source: Source) -> bool:
 
 
 class Store:
-    def __init__(self, path: Source, create: bool = False) -> None:
-        self.path = Path(path)
-        if not is_store(path):
+    """Without a path it is temporary. Facts that are hidden stay in the file, but this object does not find them."""
+
+    def __init__(self, path: Source | None = None, create: bool = False) -> None:
+        if path is not None and not is_store(path):
             raise InputError("the name of a store must end in .kvm", path)
-        if not create and not self.path.exists():
-            raise InputError("no such store; create it with `kvmemnet memory add`", path)
-        with self._errors():
-            uri = f"{self.path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
-            self._db = sqlite3.connect(uri, LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=True)
-            # A write-ahead log would keep forgotten text, so the default rollback journal stays.
-            self._db.execute("PRAGMA secure_delete = ON")
+        self.path = None if path is None else Path(path)
+        self._db = Database(self.path, create)
+        self._hidden_origins: set[str] = set()
+        self._hidden_facts: set[tuple[int, int]] = set()  # with the checksum, in case the file is swapped
+        self._shown = ""  # the condition that leaves those out
+        self._known = -1  # the state that these three are of
+        self._relations: dict[int, Relation] = {}
+        self._numbers: dict[Relation, int] = {}
+        self._sources: dict[int, str] = {}
         try:
-            self._check(create)
+            self.stamp()
         except InputError:
             self.close()
             raise
@@ -49,95 +47,207 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def stamp(self) -> int:
-        """Changes when another connection changes the store."""
-        with self._errors():
-            return self._pragma("data_version")
+    def discard(self) -> None:
+        self._db.discard()
 
-    def load(self) -> dict[int, Part]:
-        with self._transaction("DEFERRED"):
-            parts = self._db.execute("SELECT id, origin FROM parts ORDER BY id").fetchall()
-            return {part: Part(origin, *self._select("part", part)) for part, origin in parts}
+    def stamp(self, look: bool = True) -> int:
+        """Rises by 1 with each change made here, and by 1 or more on finding that the file changed otherwise."""
+        if look:
+            with self._db.transaction():
+                pass
+        return self._db.changes
 
-    def add(self, sources: Iterable[tuple[Source | None, Iterable[Fact]]]) -> dict[int, Part]:
-        """Saves all the sources or none, each in place of what came from it before. Returns the parts written."""
-        written = {}
-        with self._transaction("IMMEDIATE"):
-            for source, facts in sources:
-                root = origin_of(source)
-                old = {origin: part for part, origin in self._parts(root)} if is_path(root) else {}
-                self._db.executemany("DELETE FROM facts WHERE part = ?", [(part,) for part in old.values()])
-                self._db.executemany("DELETE FROM parts WHERE id = ?", [(part,) for part in old.values()])
-                for origin, group in by_origin(facts, source).items():
-                    part = self._db.execute("INSERT INTO parts VALUES (?, ?)", (old.get(origin), origin)).lastrowid or 0
-                    self._db.executemany(
-                        "INSERT INTO facts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        ((part, f.text, f.source, f.line, *(f.triple or (None,) * 3), f.title) for f in group),
-                    )
-                    (last,) = self._db.execute("SELECT last_insert_rowid()").fetchone()
-                    written[part] = Part(origin, range(last + 1 - len(group), last + 1), group)
-        return written
+    def add(self, readings: Iterable[Reading]) -> Added:
+        """Saves all the readings or none, each in place of what came from its root before."""
+        added = Added()
+        with self._changing() as change:
+            for root, parts in readings:
+                old = {held.origin: held for held in self._parts(root)} if is_path(root) else {}
+                same = {p.origin for p in parts if p.digest and p.origin in old and p.digest == old[p.origin].digest}
+                size = len(added)
+                for held in old.values():
+                    if held.origin not in same:
+                        added.erased += change.erase_part(held)
+                for part in parts:
+                    if part.origin in same:
+                        added.kept += old[part.origin].last + 1 - old[part.origin].first
+                    else:
+                        added.read += change.write(part, old[part.origin].id if part.origin in old else None)
+                if size == len(added) and any(part.digest for part in parts):
+                    raise InputError("holds no facts", root)
+        return added
 
-    def forget(self, id: int | None = None, source: Source | None = None) -> list[Fact]:
-        """Deletes one fact, or all that came from a file or folder. Returns what was deleted."""
-        gone: list[Fact] = []
-        with self._transaction("IMMEDIATE"):
-            if id is not None and 0 < id < 2**63:
-                gone += self._select("id", id)[1]
-                self._db.execute("DELETE FROM facts WHERE id = ?", (id,))
-            for part, _ in self._parts(origin_of(source)):
-                gone += self._select("part", part)[1]
-                self._db.execute("DELETE FROM facts WHERE part = ?", (part,))
-            self._db.execute("DELETE FROM parts WHERE NOT EXISTS (SELECT 1 FROM facts WHERE part = parts.id)")
-        return gone
+    def forget(self, id: int | None = None, root: str = "") -> int:
+        """Erases one fact, and all that came from a file or folder. Returns how many that was."""
+        with self._changing() as change:
+            return sum(map(change.erase_part, self._parts(root))) + change.erase_fact(_checked(id))
 
     def clear(self) -> None:
-        with self._transaction("IMMEDIATE"):
-            self._db.execute("DELETE FROM facts")
-            self._db.execute("DELETE FROM parts")
+        with self._changing() as change:
+            for part in self._parts(None):
+                change.erase_part(part)
 
-    def _check(self, create: bool) -> None:
-        if create and not self.path.stat().st_size:
-            with self._transaction("IMMEDIATE"):
-                if not self._pragma("application_id"):  # another process may have got here first
-                    for statement in SCHEMA:
-                        self._db.execute(statement)
-        with self._transaction("DEFERRED"):
-            if self._pragma("application_id") != APPLICATION_ID:
-                raise InputError(FOREIGN, self.path)
-            if (version := self._pragma("user_version")) != FORMAT:
-                raise InputError(f"has format {version}, but this kvmemnet reads {FORMAT}; upgrade kvmemnet", self.path)
-            # SQLite reads a last page that was cut short as zeros.
-            if self.path.stat().st_size < self._pragma("page_count") * self._pragma("page_size"):
-                raise InputError(FOREIGN, self.path)
+    def hide(self, id: int | None = None, root: str | None = "") -> None:
+        """As `forget`, but the file stays as it is. A root of None stands for everything."""
+        with self._reading():
+            origins = {part.origin for part in self._parts(root)} - self._hidden_origins
+            facts = set(
+                self._db.run(f"SELECT id, checksum FROM facts WHERE id = ? AND relation != {ERASED}", _checked(id))
+            )
+            self._hidden_origins |= origins
+            self._hidden_facts |= facts
+            self._db.changes += bool(origins or facts)
 
-    def _pragma(self, name: str) -> int:
-        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
+    def reveal(self, root: str) -> None:
+        if origins := {origin for origin in self._hidden_origins if within(origin, root)}:
+            self._hidden_origins -= origins
+            self._db.changes += 1
 
-    def _parts(self, root: str) -> list[tuple[int, str]]:
-        return [row for row in self._db.execute("SELECT id, origin FROM parts") if within(row[1], root)]
+    def next_part(self) -> int:
+        with self._db.transaction():
+            return next_id(self._db, "parts")
 
-    def _select(self, column: str, value: int) -> tuple[list[int], list[Fact]]:
-        ids, facts = [], []
-        rows = self._db.execute(f"SELECT * FROM facts WHERE {column} = ? ORDER BY id", (value,))
-        for id, _, text, source, line, subject, relation, object, title in rows:
-            ids.append(id)
-            facts.append(Fact(text, source, line, None if subject is None else (subject, relation, object), title))
-        return ids, facts
+    def scan(self, start: int = 0, stop: int = END, sentences: bool = False) -> Generator[tuple[int, Fact], None, None]:
+        """The facts of a range of parts in time order, with their ids. Writers wait until the last is taken."""
+        which = f"relation = {SENTENCE}" if sentences else f"+relation != {ERASED}"
+        with self._reading():
+            yield from self._select(
+                f"parts CROSS JOIN facts WHERE parts.id >= ? AND parts.id < ? AND facts.id BETWEEN first AND last"
+                f" AND {which} {self._shown} ORDER BY parts.id, facts.id",
+                start,
+                stop,
+            )
+
+    def find(self, id: int | None = None, root: str = "") -> list[Fact]:
+        """What `forget` would erase."""
+        with self._reading():
+            spans = [(part.first, part.last) for part in self._parts(root)] + [(_checked(id),) * 2]
+            chosen = f"facts WHERE id BETWEEN ? AND ? AND +relation != {ERASED} {self._shown}"
+            return list({id: fact for span in spans for id, fact in self._select(chosen, *span)}.values())
+
+    def sources(self) -> set[str]:
+        with self._db.transaction():
+            return {os.fsdecode(name) for (name,) in self._db.run("SELECT CAST(source AS BLOB) FROM parts")}
+
+    def last_line(self, source: str) -> int:
+        with self._db.transaction():
+            part = "(SELECT first, last FROM parts WHERE source = ? ORDER BY id DESC LIMIT 1)"
+            latest = f"SELECT line FROM {part}, facts WHERE id BETWEEN first AND last AND line ORDER BY id DESC LIMIT 1"
+            return self._db.value(latest, os.fsencode(source)) or 0
+
+    def relations(self) -> dict[Relation, int]:
+        with self._reading():
+            first = f"SELECT {{}} FROM facts WHERE relation = relations.id {self._shown} ORDER BY id LIMIT 1"
+            order = f"({first.format('part')}), ({first.format('id')})"
+            counts = Counter(dict(self._db.run(f"SELECT id, count FROM relations WHERE id > 0 ORDER BY {order}")))
+            if self._shown:
+                hidden = f"SELECT relation, count(*) FROM facts WHERE ({self._hidden_rows()}) GROUP BY +relation"
+                counts.subtract(dict(self._db.run(hidden)))
+            return {self._relations[number]: count for number, count in counts.items() if count > 0}
+
+    def sample(self, relation: Relation, size: int) -> list[tuple[int, Fact]]:
+        with self._reading():
+            chosen = f"facts WHERE relation = ? {self._shown} ORDER BY id LIMIT ?"
+            return list(self._select(chosen, self._numbers.get(relation), max(size, 0)))
+
+    def keys(self, names: Iterable[str]) -> list[tuple[str, Relation, bool]]:
+        """One seek in an index for each key found, however many facts it has."""
+        named = {key_of(name): name for name in names}
+        found = []
+        with self._reading():
+            for reverse, side in enumerate(SIDES):
+                rows = self._db.run(
+                    f"""WITH RECURSIVE found(key, number) AS (
+                        SELECT value, {SENTENCE} FROM json_each(?)
+                        UNION ALL SELECT key, (
+                            SELECT relation FROM facts INDEXED BY by_{side}
+                            WHERE {side}_key = key AND relation > number {self._shown} ORDER BY relation LIMIT 1
+                        ) FROM found WHERE number IS NOT NULL
+                    ) SELECT key, number FROM found WHERE number > {SENTENCE}""",
+                    json.dumps(sorted(named)),
+                )
+                found += [(named[key], self._relation(number), bool(reverse)) for key, number in rows]
+        return found
+
+    def follow(self, names: Iterable[str], relation: Relation, reverse: bool) -> list[tuple[int, Fact]]:
+        """In time order, with their ids."""
+        side, keys = SIDES[reverse], json.dumps(sorted({key_of(name) for name in names}))
+        with self._reading():
+            ids = (
+                f"SELECT id FROM facts INDEXED BY by_{side}"
+                f" WHERE {side}_key IN (SELECT value FROM json_each(?)) AND relation = ?"
+            )
+            chosen = f"facts WHERE id IN ({ids}) {self._shown} ORDER BY part, id"
+            return list(self._select(chosen, keys, self._numbers.get(relation)))
+
+    def subjects(self, name: str, most: int) -> list[tuple[str, Relation]]:
+        """How a folded name is spelt as a subject, and of what, in at most so many of its facts."""
+        with self._reading():
+            rows = f"SELECT id, subject, relation FROM facts WHERE subject_key = ? {self._shown} LIMIT ?"
+            distinct = f"SELECT subject, relation FROM ({rows}) GROUP BY subject, relation ORDER BY min(id)"
+            return [(str(spelt), self._relation(n)) for spelt, n in self._db.run(distinct, key_of(name), most)]
 
     @contextmanager
-    def _transaction(self, mode: str) -> Iterator[None]:
-        with self._errors(), self._db:
-            self._db.execute(f"BEGIN {mode}")
-            yield
+    def _changing(self) -> Iterator[Change]:
+        with self._db.transaction(write=True):
+            change = Change(self._db)
+            yield change
+            change.finish()
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
+    def _reading(self) -> Iterator[None]:
+        with self._db.transaction():
+            if self._known != self._db.changes:
+                rows = self._db.run(f"SELECT id, title, name FROM relations WHERE id > {SENTENCE}")
+                self._relations = {number: Relation(title, name) for number, title, name in rows}
+                self._numbers = {relation: number for number, relation in self._relations.items()}
+                self._sources, self._shown, self._known = {}, "", self._db.changes
+                if self._hidden_origins or self._hidden_facts:
+                    parts, ids = self._hidden()
+                    self._shown = f"AND part NOT IN ({parts}) AND facts.id NOT IN ({ids})"
             yield
-        except UnicodeEncodeError as error:
-            raise InputError(f"cannot save {error.object[:80]!r}: it is not valid Unicode", self.path) from error
-        except sqlite3.OperationalError as error:  # locked, full, read-only or out of reach
-            raise InputError(f"cannot use the store: {error}", self.path) from error
-        except sqlite3.DatabaseError as error:
-            raise InputError(FOREIGN, self.path) from error
+
+    def _hidden(self) -> tuple[str, str]:
+        """The ids of the hidden parts and of the hidden facts, as SQL lists."""
+        parts = [part.id for part in self._parts(None) if part.origin in self._hidden_origins]
+        there = "SELECT id FROM facts WHERE id = ? AND checksum = ?"
+        ids = [fact[0] for fact in self._hidden_facts if self._db.value(there, *fact)]
+        return ", ".join(map(str, parts)), ", ".join(map(str, ids))
+
+    def _hidden_rows(self) -> str:
+        parts, ids = self._hidden()
+        inside = f"SELECT f.id FROM parts p, facts f WHERE p.id IN ({parts}) AND f.id BETWEEN first AND last"
+        return f"id IN ({inside}) OR id IN ({ids})"
+
+    def _parts(self, root: str | None) -> list[Held]:
+        rows = self._db.run("SELECT id, CAST(origin AS BLOB), digest, first, last FROM parts") if root != "" else ()
+        parts = (Held(id, os.fsdecode(origin), *rest) for id, origin, *rest in rows)
+        return [part for part in parts if root is None or within(part.origin, root)]
+
+    def _relation(self, number: int) -> Relation:
+        if number not in self._relations:
+            raise self._db.damaged()
+        return self._relations[number]
+
+    def _source(self, part: int) -> str:
+        name = self._db.value("SELECT CAST(source AS BLOB) FROM parts WHERE id = ?", part)
+        return self._sources.setdefault(part, os.fsdecode(name or ""))
+
+    def _select(self, rows: str, *values: Any) -> Iterator[tuple[int, Fact]]:
+        relations, sources, new = self._relations, self._sources, tuple.__new__  # twice as quick as Fact(...)
+        found = self._db.run(f"SELECT {COLUMNS} FROM {rows}", *values)
+        for id, part, number, line, check, subject, object, text, source, title in found:
+            triple = None
+            if number != SENTENCE:
+                title, name = relations.get(number) or self._relation(number)
+                triple = subject, name, object
+                text = f"{subject} | {name} | {object}" if text is None else text
+            source = os.fsdecode(source) if isinstance(source, bytes) else sources.get(part) or self._source(part)
+            if check != checksum(text, source, line, title):
+                raise self._db.damaged()
+            yield id, new(Fact, (text, source, line, triple, title))
+
+
+def _checked(id: int | None) -> int:
+    """0, which no fact has, in place of an id that SQLite cannot hold."""
+    return id if id is not None and 0 < id < END else 0

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -15,10 +15,12 @@ from torch import Tensor
 
 from kvmemnet.errors import InputError
 from kvmemnet.memory.entities import BRACKETS, Entities, Mention
+from kvmemnet.memory.facts import Triples
 from kvmemnet.memory.graph import Graph, Names
 from kvmemnet.memory.lexicon import FEW, GAP, UNKNOWN, Lexicon
 from kvmemnet.memory.links import document_links, triple_links
 from kvmemnet.memory.ragged import Numbering
+from kvmemnet.memory.stored_graph import StoredGraph
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Kind, Question
 from kvmemnet.settings import Settings
@@ -78,9 +80,16 @@ def learn_graph_lexicon(kind: Kind, questions: Sequence[Question], memory: Seque
 class GraphSlots:
     def __init__(self, kind: Kind, lexicon: Lexicon, settings: Settings, memory: Sequence[Fact]) -> None:
         self.kind, self.lexicon, self.settings = kind, lexicon, settings
-        self.memory, self.graph = memory, Graph([memory], lexicon, kind)
+        self.memory, self.graph = memory, self._graph(memory)
+
+    def _graph(self, memory: Sequence[Fact]) -> Graph:
+        if isinstance(memory, Triples):
+            return cast(Graph, StoredGraph(memory.memory, self.lexicon))
+        return Graph([memory], self.lexicon, self.kind)
 
     def __call__(self, questions: Sequence[Question]) -> "Topics":
+        if isinstance(self.graph, StoredGraph) and self.graph.spent:
+            self.graph = self._graph(self.memory)
         return Topics(self, questions)
 
 
