@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from kvmemnet.pictures.charts import SHARES, Chart, counts, powers
+from kvmemnet.pictures.charts import Chart, counts, powers, shares
 from kvmemnet.records import Answer, Mistake, Progress, Report
 
 # However large an answer or a data set is, a page shows at most so many of each thing.
@@ -32,9 +32,9 @@ def scores(report: Report, mistakes: Sequence[Sequence[Mistake]]) -> str:
         "scores.html",
         report=report,
         mistakes=[mistake for turn in zip_longest(*ranked) for mistake in turn if mistake],
-        calibration=Chart(SHARES, SHARES, bins),
+        calibration=Chart(shares(), shares(), bins),
         sizes=[found.questions / report.questions for found in report.calibration],
-        coverage=Chart(SHARES, SHARES, points),
+        coverage=Chart(shares([x for x, _ in points]), shares([y for _, y in points]), points),
     )
 
 
@@ -52,7 +52,7 @@ def curves(history: Sequence[Progress]) -> str:
         "curves.html",
         last=history[-1] if history else None,
         loss=Chart(steps, powers([loss for _, loss in losses]), _thinned(losses)),
-        accuracy=Chart(steps, SHARES, _thinned(checks)),
+        accuracy=Chart(steps, shares([share for _, share in checks]), _thinned(checks)),
     )
 
 

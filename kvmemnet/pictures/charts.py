@@ -20,7 +20,10 @@ class Chart(NamedTuple):
     points: Sequence[tuple[float, float]]
 
 
-SHARES = Axis({share / 100: f"{share}%" for share in range(0, 101, 25)})
+def shares(values: Sequence[float] = (0,)) -> Axis:
+    """Up to 100%, from a round share below these values."""
+    step = next(step for step in (1, 2, 5, 10, 25) if 100 - 4 * step <= 100 * min(values, default=0))
+    return Axis({share / 100: f"{share}%" for share in range(100 - 4 * step, 101, step)})
 
 
 def counts(highest: int) -> Axis:
