@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby, islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,13 +42,15 @@ def load(
     parts: Mapping[str, Any] | None = None,
     device: str | None = None,
 ) -> Answerer:
-    """Opens a model, by default the bundled story model, with these sources in its memory."""
+    """Opens these sources as a memory, to be read by `model` or else by whichever networks suit it."""
     from kvmemnet.answerer import Answerer
     from kvmemnet.model import Model
     from kvmemnet.sources import open_memory
 
     devices.choose(device)
-    opened = Model.open("stories" if model is None else model, **parts or {})
+    if parts and model is None:
+        raise InputError("`parts` replace those of one model; name it, such as `stories`")
+    opened = None if model is None else Model.open(model, **parts or {})
     return Answerer(opened, open_memory(memory, format), min_confidence)
 
 
@@ -117,7 +120,14 @@ def slots(
 
     chosen = None if layout is None else Settings().changed(slots=layout).slots
     held = open_memory(memory, format)
-    return ((held.ids[fact], held.facts[fact], key, value) for fact, key, value in shown(held.facts, chosen))
+
+    def stream() -> Iterator[tuple[int, Fact, str, str]]:
+        for kind, run in groupby(held.numbered(), lambda pair: pair[1].kind):
+            # There may be millions of triples, while the entities of a text are found from the whole of it.
+            while batch := list(islice(run, 1000 if kind == "triples" else None)):
+                yield from ((*batch[n], key, value) for n, key, value in shown([fact for _, fact in batch], chosen))
+
+    return stream()
 
 
 def _parted(data: Data) -> tuple[list[str], list[QuestionSet]]:

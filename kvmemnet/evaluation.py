@@ -10,7 +10,7 @@ from kvmemnet.answer.guess import Guess
 from kvmemnet.answerer import Answerer
 from kvmemnet.misses import Causes
 from kvmemnet.records import Mistake, Question, QuestionSet, Report
-from kvmemnet.scoring import Outcome, report, score
+from kvmemnet.scoring import RIGHT, Outcome, report, score
 
 BLOCK = 1000  # questions that a process takes at a time; fixed, so that any number of processes makes the same batches
 
@@ -63,6 +63,8 @@ def mark(qa: Answerer, causes: Causes, cite: bool, draw: bool, questions: Sequen
 
 def judge(question: Question, guess: Guess, given: bool, causes: Causes) -> Outcome:
     answered = given and bool(guess.answers)
+    if answered and tuple(guess.answers) == question.answers:  # by far the commonest case
+        return Outcome(True, RIGHT, guess.confidence, True)
     if (found := score(question, guess.answers)) is None:
         return Outcome(answered)
     scored = found if answered else score(question, ())

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -237,3 +238,19 @@ def test_evaluate_explains_its_misses():
     right, wrong = map(json.loads, Path("out.jsonl").read_text().splitlines())
     assert "miss" not in right and (wrong["miss"], wrong["expected"]) == ("absent", ["shed"])
     assert "shed" in Path("out.html").read_text()
+
+
+def test_two_processes_give_the_report_and_files_of_one():
+    Path("data").mkdir()
+    for name, labels in ("a", ["attic", "lamp"]), ("b", ["shed"]), ("c", ["attic"]):
+        Path(questions(*({"answers": [label]} for label in labels))).rename(f"data/{name}_test.jsonl")
+    args = ["evaluate", "data", "--json", "--predictions", "out.jsonl", "--html", "out.html"]
+    one = [run(*args).stdout, Path("out.jsonl").read_text(), Path("out.html").read_text()]
+    for name in "out.jsonl", "out.html":
+        Path(name).unlink()
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    two = subprocess.run([*torchrun, "-m", "kvmemnet", *args], env=env, capture_output=True, text=True, check=True)
+    assert json.loads(two.stdout)["questions"] == 4
+    assert [two.stdout, Path("out.jsonl").read_text(), Path("out.html").read_text()] == one

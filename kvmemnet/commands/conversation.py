@@ -82,9 +82,10 @@ class Conversation:
                 for command, (takes, purpose) in COMMANDS.items():
                     print(f"  {command + ' ' + takes:<14}{purpose}")
             case "/list":
-                for id, fact in zip(memory.ids, memory.facts):
+                fact = None
+                for id, fact in memory.numbered():
                     print(fact_line(id, fact, fact.text))
-                if not memory.facts:
+                if fact is None:
                     print("Memory is empty.")
             case "/forget":
                 numbered = argument.removeprefix("-").isdecimal() and len(argument) < 20
