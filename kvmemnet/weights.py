@@ -41,8 +41,9 @@ def checksum(data: bytes, described: Sequence[bytes]) -> bytes:
 
 
 def description(folder: Path) -> list[bytes]:
-    """Git may have changed the line ends."""
-    return [read(folder / name).replace(b"\r\n", b"\n") for name in (CONFIG, LEXICON)]
+    """Whichever of the two files are there. Git may have changed their line ends."""
+    paths = folder / CONFIG, folder / LEXICON
+    return [path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file()]
 
 
 def read(path: Path) -> bytes:
