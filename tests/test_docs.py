@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^.*<<\s*'?(\w+)(?s:.*?)^\1$|^[^#\n].*", re.MULTILINE)  # a here-document, or a line
+OUTSIDE = re.compile(r"kvmemnet download|hf:|(?<![\w/])data/|\./run|pip install|-m tasks|--nnodes|--rdzv")
 EXAMPLES = {context.command_path: context.get_help().partition("Example:\n")[2] for context in contexts()}
 
 
@@ -46,8 +47,9 @@ def run_sh(block):
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_a_page_runs(page):
-    names = {}
-    for language, block in BLOCK.findall(page.read_text("utf-8")):
+    names, blocks = {}, BLOCK.findall(page.read_text("utf-8"))
+    assert not [block for _, block in blocks if OUTSIDE.search(block)], "fence these as ```bash or ```py"
+    for language, block in blocks:
         if language == "sh":
             run_sh(block)
         else:
