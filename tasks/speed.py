@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, partial
+from math import ceil
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 from typing import NamedTuple
@@ -50,7 +51,7 @@ def typical(runs: int, *command: str | Path) -> Cost:
 
 def warm(seconds: Sequence[float]) -> str:
     first, *rest = seconds
-    p95 = quantiles(rest, n=20, method="inclusive")[-1]
+    p95 = sorted(rest)[ceil(0.95 * len(rest)) - 1]
     return f"first {first:.2f} s, then p50 {1000 * median(rest):.1f} ms, p95 {1000 * p95:.1f} ms"
 
 
