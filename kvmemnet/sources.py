@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from xxhash import xxh3_128
 
@@ -75,12 +76,11 @@ def reading(source: Source, format: str | None) -> Reading:
     name, root = os.fspath(source), origin_of(source)
     if is_store(name):
         return Reading(root, [Part(root, _stored(name))])
-    if name == "-" or not os.path.isdir(name):
-        return Reading(root, [Part(root, _parsed(name, format), _digest(name, format))])
+    if name == "-" or not Path(name).is_dir():
+        return Reading(root, [_file(root, name, format, readers.stream_facts)])
     if not (files := readers.folder_files(name)):
         raise InputError("holds no facts", name)
-    places = ((str(root / file.relative_to(name)), str(file)) for file in files)
-    return Reading(root, [Part(origin, _parsed(file, format, True), _digest(file, format)) for origin, file in places])
+    return Reading(root, [_file(str(root / f.relative_to(name)), f, format, readers.member_facts) for f in files])
 
 
 def refuse_itself(store: Source, source: Source) -> None:
@@ -90,20 +90,19 @@ def refuse_itself(store: Source, source: Source) -> None:
 
 def _digest(file: str, format: str | None) -> bytes | None:
     """Of all that decides a file's facts. Hashing is many times quicker than parsing, and no clock misleads it."""
-    if file == "-" or not os.path.isfile(file) or not os.access(file, os.R_OK):
+    if file == "-" or not Path(file).is_file() or not os.access(file, os.R_OK):
         return None
-    with open(file, "rb") as content:
+    with Path(file).open("rb") as content:
         hashed = hashlib.file_digest(content, xxh3_128)  # type: ignore[arg-type]
     hashed.update(os.fsencode(f"\0{Path(file).name}\0{format}"))
     return hashed.digest()
 
 
-def _parsed(file: str, format: str | None, may_be_empty: bool = False) -> Iterator[Fact]:
-    try:
-        yield from readers.stream_facts(file, format)
-    except InputError as error:
-        if not (may_be_empty and str(error).endswith("holds no facts")):
-            raise
+def _file(origin: str, file: Any, format: str | None, read: Callable[[Any, str | None], Iterator[Fact]]) -> Part:
+    def facts() -> Iterator[Fact]:
+        yield from read(file, format)
+
+    return Part(origin, facts(), _digest(os.fspath(file), format))
 
 
 def _stored(path: str) -> Iterator[Fact]:

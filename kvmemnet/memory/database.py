@@ -1,7 +1,6 @@
 """The SQLite file under a store: its format, its checks and its transactions."""
 
 import logging
-import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -110,7 +109,7 @@ class Database:
             self._create(self._file)
         if not self._file.is_file():
             raise self.damaged()
-        status = os.stat(self._file)
+        status = self._file.stat()
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _create(self, file: Path) -> None:

@@ -30,6 +30,7 @@ STEMS = 3, 5  # a word is also known by this many of its first letters
 TRAITS = 3  # of a mention: whether it is inside a longer one, whether it has an unknown word, and its length
 SOUGHT = 8  # answers of a question that a training step makes sure to look for
 MOST_CANDIDATES = 6  # of a question in a training step
+MANY, WORTH = 500, 150  # questions that make a data set, and triples that load in the time that one takes to hash
 
 
 class GraphBatch(NamedTuple):
@@ -80,16 +81,22 @@ def learn_graph_lexicon(kind: Kind, questions: Sequence[Question], memory: Seque
 class GraphSlots:
     def __init__(self, kind: Kind, lexicon: Lexicon, settings: Settings, memory: Sequence[Fact]) -> None:
         self.kind, self.lexicon, self.settings = kind, lexicon, settings
-        self.memory, self.graph = memory, self._graph(memory)
+        self.memory = memory
+        self._whole: Graph | None = None
+        self._stored: StoredGraph | None = None
 
-    def _graph(self, memory: Sequence[Fact]) -> Graph:
-        if isinstance(memory, Triples):
-            return cast(Graph, StoredGraph(memory.memory, self.lexicon))
-        return Graph([memory], self.lexicon, self.kind)
+    def graph(self, questions: int) -> Graph:
+        """Triples stay in their store, unless there are so many questions that loading them all is quicker."""
+        if isinstance(self.memory, Triples) and not self._whole:
+            memory = self.memory.memory
+            if questions < MANY or questions * WORTH < sum(memory.relations().values()):
+                if not self._stored or self._stored.spent:
+                    self._stored = StoredGraph(memory, self.lexicon)
+                return cast(Graph, self._stored)
+        self._whole = self._whole or Graph([self.memory], self.lexicon, self.kind)
+        return self._whole
 
     def __call__(self, questions: Sequence[Question]) -> "Topics":
-        if isinstance(self.graph, StoredGraph) and self.graph.spent:
-            self.graph = self._graph(self.memory)
         return Topics(self, questions)
 
 
@@ -101,7 +108,7 @@ class Topics:
         contexts = Numbering()
         self.context = [contexts[question.context or None] for question in questions]
         memories = [context or slots.memory for context in contexts]
-        self.graph = Graph(memories, slots.lexicon, slots.kind) if any(contexts) else slots.graph
+        self.graph = Graph(memories, slots.lexicon, slots.kind) if any(contexts) else slots.graph(len(questions))
         self.sizes = np.full(len(questions), 12)
         ids = slots.lexicon.ids
         self.ids = cache(lambda word: (ids.get(word, UNKNOWN), *(ids.get(word[:n] + "-", GAP) for n in STEMS)))
