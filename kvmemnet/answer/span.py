@@ -12,12 +12,13 @@ from kvmemnet.readers.words import WORD, fold
 
 Reader = Callable[[str], tuple[Tensor, list[tuple[int, int]]]]
 LONGEST = 40  # tokens of an answer
+CROSSING = 8  # of one that runs over a sentence's end, which may have been an abbreviation
 
 
 class Span(NamedTuple):
     text: str
     slots: list[Slot]  # those that it lies in; for a span of the title, the slot that was addressed
-    margin: float  # the log odds of this answer against none
+    margin: float  # the log odds that the window holds an answer
     share: float  # its probability among the window's spans
 
 
@@ -31,7 +32,10 @@ def read(window: Sequence[Slot], centre: Slot, reader: Reader) -> Span | None:
     if not offsets:
         return None
     scores = logits[1:, :1] + logits[1:, 1] - logits[0].sum()  # first token, last token
-    scores = scores.masked_fill(torch.ones_like(scores).triu().tril(LONGEST) == 0, -torch.inf).flatten()
+    sentence = torch.bucketize(torch.tensor([end for _, end in offsets]), torch.tensor([first for first, _ in places]))
+    length = torch.arange(len(offsets)) - torch.arange(len(offsets))[:, None]
+    allowed = (length >= 0) & (length < torch.where(sentence == sentence[:, None], LONGEST, CROSSING))
+    scores = scores.masked_fill(~allowed, -torch.inf).flatten()
     shares, best = scores.softmax(0).topk(min(20, len(offsets)))
     found = [match.span() for match in WORD.finditer(text)]
     totals: dict[str, float] = Counter()
@@ -47,4 +51,4 @@ def read(window: Sequence[Slot], centre: Slot, reader: Reader) -> Span | None:
     answer = max(totals, key=totals.__getitem__)
     start, end = spans[answer]
     slots = [slot for slot, (first, last) in zip(window, places) if first < end and start < last]
-    return Span(text[start:end], slots or [centre], scores.logsumexp(0).item(), totals[answer])
+    return Span(text[start:end].strip(" ,;:"), slots or [centre], scores.logsumexp(0).item(), totals[answer])

@@ -39,13 +39,18 @@ class Slot(NamedTuple):
 class Sentences:
     """An inverted index over a list of facts, which may grow."""
 
-    def __init__(self, facts: Sequence[Fact]) -> None:
+    def __init__(self, facts: Sequence[Fact] = (), earlier: "Sentences | None" = None) -> None:
+        """Takes over from an `earlier` index the embeddings of the keys that are still here."""
         self.facts, self.seen = facts, 0
         self.slots: list[Slot] = []
         self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
         self._sizes, self._places = array("i"), array("i")
-        self._vectors: dict[int, np.ndarray] = {}
         self.catch_up()
+        known = earlier._vectors if earlier else {}
+        self._vectors: dict[str, np.ndarray] = {s.key: known[s.key] for s in self.slots if known and s.key in known}
+
+    def __contains__(self, term: str) -> bool:
+        return term in self._postings
 
     def catch_up(self) -> None:
         for fact in self.facts[self.seen :]:
@@ -69,29 +74,35 @@ class Sentences:
         """BM25 for each slot. A word that only a neighbour holds counts too, but less with distance."""
         sizes, places = np.array(self._sizes), np.array(self._places)
         scores = np.zeros(len(sizes))
-        for term in sorted(self._postings.keys() & asked):
+        for term in sorted(term for term in asked if term in self):
             holders, match = np.array(self._postings[term]), np.zeros(len(sizes))
             for step in range(-NEAR, NEAR + 1):
                 near = (holders + step).clip(0, len(sizes) - 1)
                 near = near[places[near] == places[holders] + step]
                 match[near] = np.maximum(match[near], 0.6 - 0.1 * abs(step) if step else 1)
             scores += self.rarity(term) * match
-        return scores / (0.85 + 0.15 * sizes / (sizes.mean() or 1)) if len(sizes) else scores
+        return scores / (0.85 + 0.15 * sizes / (sizes.mean() or 1))
 
     def vectors(self, numbers: Sequence[int], embed: Callable[[list[str]], np.ndarray]) -> np.ndarray:
         """The keys' embeddings. Each is worked out when first needed, and never written to disk."""
-        if new := [number for number in numbers if number not in self._vectors]:
-            self._vectors.update(zip(new, embed([self.slots[number].key for number in new])))
-        return np.stack([self._vectors[number] for number in numbers])
+        keys = [self.slots[number].key for number in numbers]
+        if new := [key for key in dict.fromkeys(keys) if key not in self._vectors]:
+            self._vectors.update(zip(new, embed(new)))
+        return np.stack([self._vectors[key] for key in keys])
 
-    def window(self, number: int) -> list[int]:
+    def holding(self, wanted: set[str]) -> list[int]:
+        """The slots whose keys hold all of these terms, latest first."""
+        holders = [set(self._postings.get(term, ())) for term in wanted]
+        return sorted(set.intersection(*holders), reverse=True) if holders else []
+
+    def window(self, number: int) -> list[Slot]:
         """A slot with those before and after it in its section, as far as they fit."""
         found = [number]
         for step in -1, 1:
             near = number + step
             if 0 <= near < len(self.slots) and self.slots[near].place == self.slots[number].place + step:
                 found += [near] * (sum(len(self.slots[n].value) for n in (*found, near)) <= WINDOW)
-        return sorted(found)
+        return [self.slots[n] for n in sorted(found)]
 
 
 def terms(text: str) -> set[str]:

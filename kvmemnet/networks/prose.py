@@ -2,42 +2,85 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice, takewhile
 
-import torch
-
-from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
+from kvmemnet.answer import wording
+from kvmemnet.answer.confidence import Reading, Weights, reading
+from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import read
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.sentences import Sentences
-from kvmemnet.pretrained import READER, RERANKER, pretrained
-from kvmemnet.query.prose import by_words, logit, rerank
-from kvmemnet.records import Question, Read
+from kvmemnet.memory.sentences import Sentences, Slot, terms
+from kvmemnet.pretrained import EMBEDDER, READER, RERANKER, pretrained
+from kvmemnet.query.prose import Hit, Hops
+from kvmemnet.records import Question
+
+READS = 3  # windows read after the first, at most
+RESTATEMENTS = 8  # later sentences that are read to see whether they replace the answer
+DOUBT = 2  # how much lower a restatement's log odds may be than those of the answer that it replaces
 
 
 class Prose:
-    min_confidence = 0.2
+    min_confidence = 0.3
 
     def __init__(self, memory: Memory) -> None:
-        self.memory, self._shared = memory, Sentences(())
+        self.memory, self.weights = memory, Weights()
+        self._own, self._shared = Sentences(), Sentences()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        for question in questions:
-            if self._shared.facts is not self.memory.sentences:
-                self._shared = Sentences(self.memory.sentences)
-            self._shared.catch_up()
-            yield self._guess(question.text, [Sentences(question.context or ()), self._shared])
+        return (self.respond(hops, readings(hops)) for hops in map(self.hops, questions))
 
-    def _guess(self, question: str, memories: list[Sentences]) -> Guess:
-        hits = [hit for memory in memories for hit in by_words(memory, question)]
-        if not hits:
-            return NO_GUESS
-        hits = rerank(hits, partial(pretrained(RERANKER, quick=True).relevance, question))
-        hits.sort(key=lambda hit: -logit(hit, question))
-        weights = torch.tensor([logit(hit, question) for hit in hits]).softmax(0).tolist()
-        window = [hits[0].memory.slots[number] for number in hits[0].memory.window(hits[0].number)]
-        span = read(window, hits[0].slot, partial(pretrained(READER, quick=True).bounds, question))
-        if not span:
-            return NO_GUESS
-        hop = [Read(hit.slot.key, hit.slot.value, weight) for hit, weight in zip(hits, weights)]
-        confidence = span.share * torch.tensor(span.margin).sigmoid().item()
-        return Guess([span.text], confidence, lambda: Trace([slot.fact for slot in span.slots], [hop]))
+    def hops(self, question: Question) -> Hops:
+        if self._shared.facts is not self.memory.sentences:
+            self._shared = Sentences(self.memory.sentences, self._shared)
+        self._shared.catch_up()
+        if self._own.facts != (context := question.context or ()):
+            self._own = Sentences(context, self._own)
+        return Hops(question.text, [self._own, self._shared], partial(_relevance, question.text))
+
+    def respond(self, hops: Hops, found: Iterator[Reading]) -> Guess:
+        best = self.weights.choose(found)
+        if not best or wording.yes_or_no(hops.question):
+            return Guess([], 0.0, partial(Trace, [], hops.reads()))
+        best = self._latest(hops, best)
+        evidence = list(dict.fromkeys(slot.fact for slot in best.span.slots))
+        confidence = 0.0 if wording.unstated(hops.question, best.span) else self.weights.confidence(best)
+        return Guess([best.span.text], confidence, partial(Trace, evidence, hops.reads()))
+
+    def _latest(self, hops: Hops, best: Reading) -> Reading:
+        """Sentences with no title are in time order, so the last one that restates the answer's sentence wins."""
+        memory, slot = best.hit.memory, best.span.slots[0]
+        number = best.hit.number + slot.place - best.hit.slot.place
+        later = takewhile(lambda other: other > number, memory.holding(terms(hops.question) & terms(slot.value)))
+        told = (Hit(memory, other, 1) for other in later if memory.slots[other].fact.kind == "story")
+        for hit in islice(told, RESTATEMENTS):
+            found = _read(hops, hit, [hit.slot])
+            likely = found and self.weights.odds(found) >= min(0, self.weights.odds(best) - DOUBT)
+            if found and likely and wording.restates(found.span, best.span, hops.question):
+                hops.rerank([hit])
+                return found
+        return best
+
+
+def readings(hops: Hops) -> Iterator[Reading]:
+    """The best window that words find; then, for a caller who goes on, the next best by words or by meaning."""
+    done: list[Hit] = []
+
+    def further(count: int) -> Iterator[Reading]:
+        for hit in [hit for hit in hops.ranked if hit not in done][:count]:
+            done.append(hit)
+            if found := _read(hops, hit, hit.memory.window(hit.number)):
+                yield found
+
+    hops.by_words()
+    yield from further(1)
+    hops.by_meaning(lambda texts: pretrained(EMBEDDER, quick=True).embed(texts).numpy())
+    yield from further(READS)
+
+
+def _read(hops: Hops, hit: Hit, window: list[Slot]) -> Reading | None:
+    span = read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
+    return span and reading(hops, hit, span)
+
+
+def _relevance(question: str, keys: list[str]) -> list[float]:
+    return pretrained(RERANKER, quick=True).relevance(question, keys)

@@ -1,55 +1,82 @@
-"""Two hops over sentences: hashing finds a few keys, and a cross-encoder weighs each against the question."""
+"""Hops over sentences: words or embeddings address a few keys, and a cross-encoder weighs each against the question."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from kvmemnet.memory.sentences import Sentences, Slot, terms
+from kvmemnet.records import Read
 
 WHOLE = 32  # a memory of this many slots is reranked whole
 HASHED = 8  # slots found by words, and again by embeddings
 EMBEDDED = 3000  # a memory of this many slots is embedded whole, once words have failed
 POOL = 100  # of a larger one, the slots that words rank first
+OPENING = 15  # a section's first sentences say most about it; beyond this many, position tells nothing
 
 
 class Hit(NamedTuple):
     memory: Sentences
     number: int
-    match: float  # the share of the question's words that the slot holds, by rarity
-    relevance: float = 0.0  # the cross-encoder's logit
+    score: float
 
     @property
     def slot(self) -> Slot:
         return self.memory.slots[self.number]
 
 
-def by_words(memory: Sentences, question: str) -> list[Hit]:
-    match = _match(memory, question)
-    best = _best(match, HASHED) if len(match) > WHOLE else range(len(match))
-    return [Hit(memory, number, match[number]) for number in best]
+class Hops:
+    """The search for one question. `ranked` holds every slot found so far, best first, with its logit."""
 
+    def __init__(self, question: str, memories: Sequence[Sentences], cross_encoder: Callable[[list[str]], list[float]]):
+        self.question, self._cross_encoder = question, cross_encoder
+        self._logits: dict[str, float] = {}
+        self.matches = {memory: memory.by_words(terms(question)) for memory in memories if memory.slots}
+        self.ranked: list[Hit] = []
+        self.addressed: list[list[Hit]] = []
 
-def by_meaning(memory: Sentences, question: str, embed: Callable[[list[str]], np.ndarray]) -> list[Hit]:
-    if len(memory.slots) <= WHOLE:
-        return []
-    match = _match(memory, question)
-    pool = range(len(match)) if len(match) <= EMBEDDED else _best(match, POOL)
-    cosines = memory.vectors(pool, embed) @ embed([question])[0] if pool else np.zeros(0)
-    return [Hit(memory, pool[row], match[pool[row]]) for row in _best(1 + cosines, HASHED)]
+    def by_words(self) -> None:
+        self.rerank(
+            Hit(memory, number, match[number])
+            for memory, match in self.matches.items()
+            for number in (_best(match, HASHED) if len(match) > WHOLE else range(len(match)))
+        )
 
+    def by_meaning(self, embed: Callable[[list[str]], np.ndarray]) -> None:
+        hits = []
+        for memory, match in self.matches.items():
+            if len(match) > WHOLE and (pool := range(len(match)) if len(match) <= EMBEDDED else _best(match, POOL)):
+                cosines = (memory.vectors(pool, embed) @ embed([self.question])[0]).clip(0)
+                hits += [Hit(memory, pool[row], cosines[row]) for row in _best(cosines, HASHED)]
+        self.rerank(hits)
 
-def rerank(hits: Sequence[Hit], relevance: Callable[[list[str]], list[float]]) -> list[Hit]:
-    return [hit._replace(relevance=logit) for hit, logit in zip(hits, relevance([hit.slot.key for hit in hits]))]
+    def reads(self) -> list[list[Read]]:
+        """Each hop's slots, with weights that sum to 1. The last hop is the reranking."""
+        weighed = [[hit._replace(score=math.exp(hit.score)) for hit in self.ranked]] if self.ranked else []
+        return [
+            [Read(hit.slot.key, hit.slot.value, float(hit.score / total)) for hit in hop]
+            for hop in self.addressed + weighed
+            for total in [sum(hit.score for hit in hop) or 1]
+        ]
 
+    def rerank(self, hits: Iterable[Hit]) -> None:
+        """Of slots with one key, the first counts: a question's own, where the shared memory repeats it."""
+        distinct: dict[str, Hit] = {}
+        for hit in hits:
+            distinct.setdefault(hit.slot.key, hit)
+        if distinct:
+            self.addressed.append(sorted(distinct.values(), key=lambda hit: -hit.score))
+        known = {hit.slot.key for hit in self.ranked}
+        new = [hit for key, hit in distinct.items() if key not in known]
+        for hit, logit in zip(new, self.relevance([hit.slot for hit in new])):
+            self.ranked.append(hit._replace(score=logit - math.log1p(min(hit.slot.place, OPENING))))
+        self.ranked.sort(key=lambda hit: -hit.score)
 
-def logit(hit: Hit, question: str) -> float:
-    return hit.relevance + 4 * hit.match
-
-
-def _match(memory: Sentences, question: str) -> np.ndarray:
-    asked = sorted(terms(question))
-    return memory.by_words(asked) / (sum(map(memory.rarity, asked)) or 1)
+    def relevance(self, slots: Sequence[Slot]) -> list[float]:
+        if new := [slot.key for slot in slots if slot.key not in self._logits]:
+            self._logits.update(zip(new, self._cross_encoder(new)))
+        return [self._logits[slot.key] for slot in slots]
 
 
 def _best(scores: np.ndarray, count: int) -> list[int]:

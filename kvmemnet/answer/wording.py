@@ -1,0 +1,48 @@
+"""What English wording says of a span: that it cannot be the answer, or that a later sentence replaces it."""
+
+import re
+
+from kvmemnet.answer.span import Span
+from kvmemnet.memory.sentences import terms
+from kvmemnet.readers.words import fold
+
+# These match folded text, so "isn't" is "isn t".
+_YES_OR_NO = re.compile(
+    r"(?:(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must)n?|am|can|will|won t|may|shall) "
+    r"(?!.*\b(?:or|what|which|who|whom|whose|how|why)\b|(?:you|anyone) (?:tell|know|say|name|remind)\b)"
+)
+_ARITHMETIC = re.compile(
+    r"\b(?:sum|combined|altogether|average|(?<=\bin )total|total(?= .*\b(?:and|all|both)\b)|difference(?= between))\b"
+    r"|(?<=\bhow (?:many|much) )(?:more|less|fewer|\w+er(?= .*\bthan\b))\b"
+)
+_QUANTITY = re.compile(
+    r"\d|\b(?:no|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|single|both"
+    r"|once|twice|half|third|quarter|pair|few|several|many|most|all|(?:dozen|hundred|thousand|\w+illion)s?)\b"
+)
+_CAUSE = re.compile(r"\b(?:because|since|as|due|owing|for|to|by|from|after|when|if|with|of|\w+ing)\b")
+_CONSEQUENCE = re.compile(
+    r"\b(?:because|so|therefore|thus|hence|consequently|why|reasons?|result\w*|caus\w+|means|le[ad]+\w* to)\b"
+)
+_CHANGES = "now actually instead correction update sorry change move new postpone reschedule today"
+
+
+def yes_or_no(question: str) -> bool:
+    return bool(_YES_OR_NO.match(fold(question)))
+
+
+def unstated(question: str, span: Span) -> bool:
+    """Whether the question wants a sum, a count or a reason, and the span's sentences state none."""
+    asked, answer, said = fold(question), fold(span.text), fold(" ".join(slot.key for slot in span.slots))
+    if re.search(r"\bhow many\b", asked) and not _QUANTITY.search(answer):
+        return True
+    if (operation := _ARITHMETIC.search(asked)) and operation[0] not in said and _QUANTITY.search(answer):
+        return True
+    if asked.startswith(("why ", "how come ")):
+        lead = said.partition(answer)[0].split()[-3:] + answer.split()[:2]
+        return not (_CAUSE.search(" ".join(lead)) or _CONSEQUENCE.search(said))
+    return False
+
+
+def restates(later: Span, earlier: Span, question: str) -> bool:
+    """Whether the later sentence, its answer aside, brings up nothing new: "the guest password" is another thing."""
+    return terms(later.slots[0].value) <= terms(f"{later.text} {earlier.slots[0].key} {question} {_CHANGES}")

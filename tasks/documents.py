@@ -1,0 +1,85 @@
+"""Our own documents and questions, on which the document reader's confidence and threshold are fitted."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from kvmemnet import Question, readers
+from tasks.bench import percent, table
+
+DATA = Path(__file__).with_name("data")
+UNANSWERABLE = 0.2  # the share of a user's questions that confidence assumes to have no answer in memory
+OVERLAP = 0.4  # token F1 at which a span counts as the right place
+
+
+def fit(rows: Sequence[Sequence[float]], labels: Sequence[bool], weights: Sequence[float]) -> tuple[float, ...]:
+    """Logistic regression with a slight ridge, by Newton's method. The bias comes first."""
+    x, ridge = np.array([(1, *row) for row in rows]), 0.3
+    w = np.zeros(x.shape[1])
+    for _ in range(20):
+        p = 1 / (1 + np.exp(-x @ w))
+        curvature = x.T * (p * (1 - p) * weights) @ x + ridge * np.eye(len(w))
+        w += np.linalg.solve(curvature, x.T @ ((labels - p) * weights) - ridge * w)
+    return tuple(w.round(2).tolist())
+
+
+def validation() -> dict[str, list[Question]]:
+    facts = tuple(readers.read_facts(DATA / "documents"))
+    asked = [question._replace(context=facts) for question in readers.read_questions(DATA / "documents_valid.jsonl")]
+    removed = []
+    for question in asked:
+        for answer in question.answers or ():
+            kept = tuple(fact for fact in facts if not re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", fact.text))
+            removed.append(question._replace(context=kept, answers=()))
+    return {
+        "answerable": [question for question in asked if question.answers],
+        "unanswerable": [question for question in asked if not question.answers],
+        "removed": removed,
+    }
+
+
+@click.command()
+def main() -> None:
+    """Fits the document reader's confidence, and shows what each threshold costs."""
+    from kvmemnet.answer import wording
+    from kvmemnet.answer.confidence import Weights
+    from kvmemnet.memory.facts import Memory
+    from kvmemnet.networks.prose import Prose, readings
+    from kvmemnet.scoring import WRONG, Score, score
+
+    def scored(question: Question, answers: list[str]) -> Score:
+        return score(question, answers) or WRONG
+
+    sets, prose = validation(), Prose(Memory())
+    questions = [question for part in sets.values() for question in part]
+    searches = [(hops, list(readings(hops))) for hops in map(prose.hops, questions)]
+    every = [(r, scored(q, [r.span.text])) for q, (_, found) in zip(questions, searches) for r in found]
+    weights = Weights(fit([r.signs for r, _ in every], [s.token_f1 >= OVERLAP for _, s in every], [1] * len(every)))
+
+    answerable = len(sets["answerable"])
+    light = UNANSWERABLE / (1 - UNANSWERABLE) * answerable / (len(questions) - answerable)
+    best = [
+        (r, scored(q, [r.span.text]), 1 if q.answers else light)
+        for q, (_, found) in zip(questions, searches)
+        if (r := weights.choose(found)) and not wording.yes_or_no(q.text) and not wording.unstated(q.text, r.span)
+    ]
+    placed = [(r, s) for r, s, _ in best if s.token_f1 >= OVERLAP]
+    prose.weights = weights._replace(
+        chosen=fit(
+            [[weights.odds(r)] for r, _, _ in best], [s.token_f1 >= OVERLAP for _, s, _ in best], [w for *_, w in best]
+        ),
+        ends=fit([[r.sharpness] for r, _ in placed], [s.accuracy == 1 for _, s in placed], [1] * len(placed)),
+    )
+    print(f"fitted  {prose.weights}\nshipped {Weights()}\n")
+
+    guesses = {id(q): prose.respond(hops, iter(found)) for q, (hops, found) in zip(questions, searches)}
+    rows = []
+    for least in 0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5:
+        given = {key: guess.answers if guess.confidence >= least else [] for key, guess in guesses.items()}
+        means = np.mean([scored(q, given[id(q)]) for q in sets["answerable"]], axis=0)
+        withheld = [np.mean([not given[id(q)] for q in part]) for part in sets.values()]
+        rows.append([least, *map(percent, [means[0], means[-1], *withheld])])
+    table(["Threshold", "Accuracy", "Token F1", *(f"Withheld of {len(p)} {name}" for name, p in sets.items())], rows)

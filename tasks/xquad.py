@@ -1,0 +1,56 @@
+"""XQuAD: short answers from documents, with every paragraph in one memory and no training."""
+
+import time
+from pathlib import Path
+
+import click
+
+import kvmemnet
+from kvmemnet import Question, QuestionSet, Report, readers
+from tasks.bench import percent, table
+
+
+def without_answers(path: Path) -> list[Question]:
+    """Each question, with all the paragraphs as its context but for the sentences of its own that spell an answer."""
+    facts = tuple(readers.read_facts(path))
+    questions = []
+    for question in readers.read_questions(path):
+        own, answers = [fact.text for fact in question.context or ()], question.answers or ()
+        text, gone, start = " ".join(own), set(), 0
+        for sentence in own:  # an answer may run over a sentence's end
+            end = start + len(sentence)
+            if any(answer in text[max(0, start - len(answer) + 1) : end + len(answer) - 1] for answer in answers):
+                gone.add(sentence)
+            start = end + 1
+        questions.append(question._replace(context=tuple(f for f in facts if f.text not in gone), answers=()))
+    return questions
+
+
+def row(name: str, report: Report) -> list[str]:
+    error = "" if report.calibration_error is None else f"{report.calibration_error:.3f}"
+    return [name, *map(percent, [report.token_f1, report.accuracy, report.abstained]), error]
+
+
+@click.command()
+@click.argument("data", default="data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--every", default=1, type=click.IntRange(1), help="Ask only every Nth question.")
+def main(data: Path, every: int) -> None:
+    """Token F1, calibration, withholding and time a question. DATA holds xquad."""
+    path = data / "xquad" / "xquad-en-half.json"
+    questions = [question._replace(context=None) for question in readers.read_questions(path)[::every]]
+    asked, removed = QuestionSet("asked", questions), QuestionSet("removed", without_answers(path)[::every])
+    withheld = kvmemnet.evaluate(removed).abstained
+    table(
+        [f"XQuAD, {len(questions)} questions", "Token F1", "Accuracy", "Withheld", "Calibration error"],
+        [
+            row("nothing withheld", kvmemnet.evaluate(asked, memory=path, min_confidence=0)),
+            row("default threshold", kvmemnet.evaluate(asked, memory=path)),
+            ["answering sentences removed", "", "", percent(withheld), ""],
+        ],
+    )
+    qa = kvmemnet.load(memory=path, min_confidence=0)
+    wall, cpu = time.perf_counter(), time.process_time()
+    for question in questions:
+        qa.ask(question.text)
+    wall, cpu = (1000 * took / len(questions) for took in (time.perf_counter() - wall, time.process_time() - cpu))
+    print(f"{wall:.0f} ms a question ({cpu:.0f} ms CPU), asked one at a time, indexing and embedding included")
