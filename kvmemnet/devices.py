@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kvmemnet.errors import InputError
 
@@ -40,6 +40,15 @@ def device(heavy: bool = False) -> torch.device:
 def making_on(place: torch.device) -> AbstractContextManager[object]:
     """New tensors are made on this device. Torch intercepts every call for that, which the CPU is spared."""
     return nullcontext() if place.type == "cpu" else place
+
+
+def moved(batch: Any, place: torch.device) -> Any:
+    """A tensor, or a named tuple with its tensors at any depth, on this device."""
+    import torch
+
+    if place.type != "cpu" and hasattr(batch, "_fields"):
+        return batch._make(moved(part, place) for part in batch)
+    return batch.to(place) if isinstance(batch, torch.Tensor) else batch
 
 
 def _available(name: str) -> bool:

@@ -11,17 +11,19 @@ import numpy as np
 import torch
 from torch import nn
 
+from kvmemnet import devices
 from kvmemnet.answer.guess import Guess
 from kvmemnet.designs import DESIGNS, Examples, Slots
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.records import Fact, Kind
 from kvmemnet.settings import Settings
-from kvmemnet.weights import CONFIG, DAMAGE, LEXICON, WEIGHTS, load_tensors, read, save_tensors, write
+from kvmemnet.weights import CHECKPOINT, CONFIG, DAMAGE, LEXICON, WEIGHTS, load_tensors, read, save_tensors, write
 
 FORMAT = 1
 BUNDLED = {"stories": Path(__file__).parent / "models" / "stories"}
 BATCH_SLOTS = 4000  # when answering; larger batches fall out of the CPU's cache
+HEAVY = 2**24  # batch times width squared, from which a GPU has enough to do: 32 times the default
 SPARE = 10**7  # numbers that a configuration may call for beyond those in its file, before any is allocated
 
 
@@ -31,31 +33,43 @@ class Model(nn.Module):
         super().__init__()
         self.kind, self.settings, self.lexicon, self.custom = kind, settings, lexicon, sorted(parts)
         self.design = DESIGNS[settings.network, kind]._replace(**parts)
+        self.device = torch.device("cpu")
         self.query = self.design.query(lexicon, settings)
         self.answer: Any = self.design.answer(lexicon, settings)
 
     def slots(self, memory: Sequence[Fact]) -> Slots:
         return self.design.slots(self.lexicon, self.settings, memory)
 
-    def loss(self, batch: Any) -> torch.Tensor:
-        return self.answer.loss(batch, self.query(batch))
+    def placed(self, batch: int) -> "Model":
+        """Moves to the device that suits this many questions at a time."""
+        self.device = devices.device(heavy=batch * self.settings.width**2 >= HEAVY)
+        return self.to(self.device)
 
-    def guesses(self, examples: Examples) -> Iterator[Guess]:
-        self.eval()
-        filled = (examples.sizes + 4).cumsum() // BATCH_SLOTS
-        for rows in np.split(np.arange(len(filled)), np.flatnonzero(np.diff(filled)) + 1) if len(filled) else ():
-            batch = examples.batch(rows)
-            with torch.no_grad():
+    def loss(self, batch: Any) -> torch.Tensor:
+        batch = devices.moved(batch, self.device)
+        with devices.making_on(self.device):
+            return self.answer.loss(batch, self.query(batch))
+
+    def guesses(self, examples: Examples, rows: np.ndarray | None = None) -> Iterator[Guess]:
+        if self.training:
+            self.eval()
+        rows = np.arange(len(examples.sizes)) if rows is None else rows
+        filled = (examples.sizes[rows] + 4).cumsum() // BATCH_SLOTS
+        for part in np.split(rows, np.flatnonzero(np.diff(filled)) + 1) if len(rows) else ():
+            batch = devices.moved(examples.batch(part), self.device)
+            with torch.inference_mode(), devices.making_on(self.device):
                 guesses = self.answer(batch, self.query(batch))
             yield from guesses
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, checkpoint: dict[str, torch.Tensor] | None = None) -> None:
         """Fills a new or empty folder. The configuration comes last, and makes the folder a model."""
         config = {"format": FORMAT, "kind": self.kind, "custom": self.custom, "settings": asdict(self.settings)}
         texts = json.dumps(config, indent=2), json.dumps(asdict(self.lexicon), ensure_ascii=False)
         described = [f"{text}\n".encode(errors="backslashreplace") for text in texts]
         write(described[1], folder / LEXICON)
         save_tensors(self.state_dict(), folder / WEIGHTS, described)
+        if checkpoint:
+            save_tensors(checkpoint, folder / CHECKPOINT, described)
         write(described[0], folder / CONFIG)
 
     @classmethod
@@ -70,8 +84,9 @@ class Model(nn.Module):
             weights = load_tensors(folder / WEIGHTS)
             if missing := set(config["custom"]) - parts.keys():
                 raise InputError(f"the model has its own {min(missing)} module; pass it in `parts` from Python", name)
-            settings, lexicon = Settings(**config["settings"]), Lexicon(**json.loads(read(folder / LEXICON)))
-            rows = max(settings.width * settings.hops, len(lexicon.vocabulary), len(lexicon.labels), lexicon.longest)
+            settings, lexicon = stated(config["settings"]), Lexicon(**json.loads(read(folder / LEXICON)))
+            depth = settings.hops + settings.layers * ((settings.network, config["kind"]) == ("symbolic", "story"))
+            rows = max(settings.width * depth, len(lexicon.vocabulary), lexicon.longest)
             if rows * settings.width > SPARE + sum(weight.numel() for weight in weights.values()):
                 raise ValueError("its sizes do not fit its weights")
             with torch.random.fork_rng(devices=[]):
@@ -80,4 +95,11 @@ class Model(nn.Module):
         except DAMAGE as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"the model is damaged ({reason}); train or copy it again", name) from error
-        return model
+        return model.placed(Settings.batch)
+
+
+def stated(settings: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**settings)
+    except InputError as error:  # the file is at fault, and not what the user typed
+        raise ValueError(error) from error

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from kvmemnet.errors import InputError
 
 Layout = Literal["sentence", "window", "window-centre", "window-title", "window-centre-title", "selection"]
+MOST = {"hops": 64, "layers": 64, "width": 4096, "batch": 65536, "threads": 1024, "seed": 2**63 - 1}
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,13 @@ class Settings:
     hops: int = 4
     width: int = 64
     layers: int = 2  # of the sentence encoder
+    pronouns: bool = True  # a role may pass on through seven sentences; without it, a slot sees only the one before
     min_confidence: float = 0.3  # less certain answers are withheld
 
     seed: int = 0
     steps: int = 0  # 0: as many as the number of questions calls for
     batch: int = 128
+    focus: float = 0.0  # at 1, questions that are short or not yet learned are drawn more often
     rate: float = 2e-3  # AdamW's, for embeddings and biases
     matrix_rate: float = 8e-3  # Muon's, for hidden matrices
     decay: float = 0.05
@@ -48,7 +51,10 @@ class Settings:
             elif kind is bool:
                 wanted = "" if isinstance(value, bool) else "true or false"
             elif kind is int:
-                wanted = "" if type(value) is int and value >= least else f"a whole number from {least}"
+                most = MOST.get(field.name, 2**31)
+                wanted = (
+                    "" if type(value) is int and least <= value <= most else f"a whole number from {least} to {most}"
+                )
             else:
                 wanted = "" if type(value) in (int, float) and 0 <= value <= 1 else "a number from 0 to 1"
             if wanted:

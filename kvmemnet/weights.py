@@ -15,7 +15,8 @@ from torch import Tensor
 from kvmemnet.atomic import replacing
 
 CONFIG, LEXICON, WEIGHTS = "config.json", "lexicon.json", "weights.safetensors"
-DAMAGE = OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError
+CHECKPOINT, LOCK, CURVES, PICTURE = "checkpoint.safetensors", "checkpoint.lock", "curves.json", "curves.html"
+DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError
 BLANK = b"0" * 64  # stands where the checksum will, while it is worked out
 
 

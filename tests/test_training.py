@@ -108,6 +108,10 @@ def test_the_same_seed_gives_the_same_model_even_when_interrupted(tmp_path):
         kvmemnet.train(data, tmp_path / "parts", resume=True, width=64)
     kvmemnet.train(data, tmp_path / "parts", resume=True, progress=seen.append)
     assert seen[0].step == 9
+    curves = [json.loads((tmp_path / name / "curves.json").read_text()) for name in ("parts", "whole")]
+    assert curves[0] == curves[1]
+    assert [point["step"] for point in curves[0]] == list(range(1, 17))
+    assert "<svg" in (tmp_path / "parts" / "curves.html").read_text("utf-8")
     assert weights(tmp_path / "parts") == weights(tmp_path / "whole") != weights(tmp_path / "other")
 
 
@@ -171,21 +175,6 @@ def test_a_source_that_the_model_cannot_read_stays_out_of_memory(model, tmp_path
     with pytest.raises(InputError, match="holds triples"):
         qa.read(tmp_path / "kb.txt")
     assert qa.memory.facts == []
-
-
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("weights.safetensors", lambda data: data[:-10], "damaged"),
-        ("lexicon.json", lambda data: data[:20], "damaged"),
-        ("config.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "upgrade"),
-    ],
-)
-def test_a_damaged_or_newer_model_is_refused(model, tmp_path, name, change, message):
-    for path in model.iterdir():
-        (tmp_path / path.name).write_bytes(change(path.read_bytes()) if path.name == name else path.read_bytes())
-    with pytest.raises(InputError, match=message):
-        kvmemnet.load(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kvmemnet.memory.story import StoryBatch
-from kvmemnet.query.segments import best, total
+from kvmemnet.query.segments import best, sums, total
 
 STOP = 0  # the label that ends an answer
 MOST_MEMBERS = 1000
@@ -26,8 +26,7 @@ class Phrases(NamedTuple):
     def of(cls, batch: StoryBatch, goes_on: Tensor) -> "Phrases":
         first, stops = batch.told.token, (goes_on < 0).nonzero()[:, 0]
         length = stops[torch.searchsorted(stops, first)] - first + 1
-        running = F.pad(F.logsigmoid(goes_on.abs()).double().cumsum(0), (1, 0))
-        chance = (running[first + length] - running[first]).float().exp()
+        chance = sums(F.logsigmoid(goes_on.abs()), first, first + length).exp()
         prints = batch.prints[torch.arange(len(first)) + length] - batch.prints[:-1]
         return cls(batch.owner[batch.told.holder], length, chance, prints)
 
@@ -57,8 +56,8 @@ def decode(
         mention, label = best(spread, owner, count), labels.argmax(1)
         rivals = torch.stack([F.pad(phrases.prints, (0, 1))[mention], label_prints[label]], 1)  # B, 2
         same, same_labels = phrases.prints[:, None] == rivals[owner], label_prints == rivals[..., None]
-        sums = total(spread[:, None] * same, owner, count) + (same_labels * labels[:, None]).sum(2)
-        chance, winner = sums.max(1)
+        summed = total(spread[:, None] * same, owner, count) + (same_labels * labels[:, None]).sum(2)
+        chance, winner = summed.max(1)
         is_label = (winner == 1) | (mention < 0)
         goes = going & ~(is_label & (label == STOP))
         if step > longest:  # only an ordered answer repeats itself

@@ -28,7 +28,7 @@ class EntitySet(nn.Module):
 
     def loss(self, batch: GraphBatch, walk: Walk) -> Tensor:
         """The likelihood of the answers, summed over the topics and the numbers of hops that might explain them."""
-        owner, sought = torch.from_numpy(batch.owner), torch.from_numpy(batch.sought >= 0).sum(1)
+        owner, sought = torch.as_tensor(batch.owner), torch.as_tensor(batch.sought >= 0).sum(1)
         cost = torch.stack([self.cost(batch, hop, sought[owner]) for hop in walk.hops], 1)  # C, H
         joint = (walk.topic[:, None] + walk.length - cost).masked_fill(batch.decoy[:, None], -1e4)
         no_topic = (sought > 0) * log(CHANCE)
@@ -41,9 +41,9 @@ class EntitySet(nn.Module):
 
     def cost(self, batch: GraphBatch, hop: Hop, sought: Tensor) -> Tensor:
         """C: the cross-entropy of a hop's entities for each answer among them, plus the answers it missed."""
-        owner, candidate, count = batch.owner[hop.candidate], torch.from_numpy(hop.candidate), len(sought)
-        right = torch.from_numpy(np.isin(owner * batch.graph.size + hop.entity, batch.answers, kind="sort"))
-        found = torch.from_numpy((batch.sought[owner] == hop.entity[:, None]).any(1))
+        owner, candidate, count = batch.owner[hop.candidate], torch.as_tensor(hop.candidate), len(sought)
+        right = torch.as_tensor(np.isin(owner * batch.graph.size + hop.entity, batch.answers, kind="sort"))
+        found = torch.as_tensor((batch.sought[owner] == hop.entity[:, None]).any(1))
         entropy = -(torch.where(right, hop.weight.exp(), -hop.weight.expm1()) + CHANCE).log()
         missed = (sought - total(found.float(), candidate, count)) / sought.clamp(min=1)
         mean = total(entropy, candidate, count) / total(right.float(), candidate, count).clamp(min=1)
@@ -51,9 +51,9 @@ class EntitySet(nn.Module):
 
     def forward(self, batch: GraphBatch, walk: Walk) -> list[Guess]:
         count, hops = walk.prior.shape
-        peaks = torch.stack([largest(hop.weight, torch.from_numpy(hop.candidate), count) for hop in walk.hops], 1)
+        peaks = torch.stack([largest(hop.weight, torch.as_tensor(hop.candidate), count) for hop in walk.hops], 1)
         scores = (walk.prior + peaks).flatten()
-        chosen = best(scores, torch.from_numpy(batch.owner).repeat_interleave(hops), batch.size)
+        chosen = best(scores, torch.as_tensor(batch.owner).repeat_interleave(hops), batch.size)
         ranked = [_ranked(hop, peak) for hop, peak in zip(walk.hops, peaks.T)]
         guesses = []
         for choice, confidence in zip(chosen.tolist(), scores[chosen].exp().tolist()):
@@ -68,8 +68,8 @@ class EntitySet(nn.Module):
 
 def _ranked(hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's answers, best first, and where they start."""
-    members = np.flatnonzero(hop.weight >= peak[hop.candidate] + MEMBER)
-    merit = (hop.weight + hop.support).numpy()[members]
+    members = np.flatnonzero((hop.weight >= peak[hop.candidate] + MEMBER).cpu())
+    merit = (hop.weight + hop.support).numpy(force=True)[members]
     owner = hop.candidate[members]
     return members[np.lexsort((-merit, owner))], np.searchsorted(owner, np.arange(len(peak) + 1))
 

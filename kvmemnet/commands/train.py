@@ -7,6 +7,7 @@ import click
 import kvmemnet
 from kvmemnet.commands import options
 from kvmemnet.commands.messages import counted, notice, visible
+from kvmemnet.distributed import is_first
 
 
 @click.command()
@@ -22,7 +23,8 @@ from kvmemnet.commands.messages import counted, notice, visible
 @click.option("--hops", type=int, metavar="N", help="Reads of memory for each question.")
 @click.option("--width", type=int, metavar="N", help="Size of the embeddings.")
 @click.option("--steps", type=int, metavar="N", help="Batches to train on.")
-@click.option("--threads", type=int, metavar="N", help="CPU threads to use.")
+@click.option("--threads", type=int, metavar="N", help="CPU cores to use.")
+@options.device
 @click.option("--supporting", is_flag=True, default=None, help="Learn from supporting facts as well as answers.")
 @click.option("--slots", metavar="LAYOUT", help=f"For paper: {options.LAYOUTS}.")
 @click.option("--attention", metavar="KIND", help="For paper: soft or hard.")
@@ -46,7 +48,9 @@ def train(data: tuple[str, ...], out: str, **given: Any) -> None:
         with training_progress() as show:
             last = kvmemnet.train(data, out, progress=show, **given)
     except KeyboardInterrupt:
-        notice(f"Interrupted. To go on from the last checkpoint in {out}, run the same command with --resume.")
+        if is_first():
+            notice(f"Interrupted. To go on from the last checkpoint in {out}, run the same command with --resume.")
         raise SystemExit(130) from None
     accuracy = "" if last.accuracy is None else f", validation accuracy {last.accuracy:.1%}"
-    print(visible(f"Saved the model in {out} ({counted(last.step, 'step')}{accuracy})."))
+    if is_first():
+        print(visible(f"Saved the model in {out} ({counted(last.step, 'step')}{accuracy})."))

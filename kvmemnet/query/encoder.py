@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from kvmemnet.memory.lexicon import GAP
 from kvmemnet.memory.story import Sentences
-from kvmemnet.query.segments import shifted, total
+from kvmemnet.query.segments import total
 
 PLACES = 16  # words further than this from an end of their sentence share one position
 
@@ -25,17 +25,18 @@ class Encoder(nn.Module):
         word, ending, sentence, starts = sentences
         count, index = len(starts) - 1, torch.arange(len(word))
         before, after = index - starts[sentence], starts[sentence + 1] - 1 - index
-        places = self.position(before.clamp(max=PLACES - 1)) + self.position(PLACES + after.clamp(max=PLACES - 1))
-        real = (word != GAP)[:, None].float()
-        x = (self.embedding(word) + self.embedding(ending) + places) * real
+        real, gap = (word != GAP)[:, None].float(), index + after
+        x = self.embedding(word).add_(self.embedding(ending))
+        for place in before.clamp(max=PLACES - 1), PLACES + after.clamp(max=PLACES - 1):
+            x += self.position.weight.index_select(0, place)
+        x *= real
         for layer, window in enumerate(self.windows):
             reach = 2 ** (layer % 3)
-            left, right = shifted(x, reach), shifted(x, -reach)
-            if reach > 1:  # one word away, the gap token already parts the sentences
-                left, right = left * (before >= reach)[:, None], right * (after >= reach)[:, None]
-            change = window(torch.cat([left, x, right], 1))
+            # A neighbour outside the sentence is its gap token, which stays zero.
+            near = torch.stack([torch.where(before >= reach, index - reach, gap), index, gap.minimum(index + reach)], 1)
+            change = window(x.index_select(0, near.flatten()).view(len(x), -1))
             if layer == len(self.windows) // 2:
                 mean = total(x, sentence, count) / starts.diff()[:, None]
-                change = change + self.context(mean).index_select(0, sentence)
-            x = torch.addcmul(x, change.relu(), real)
+                change += self.context(mean).index_select(0, sentence)
+            x = torch.addcmul(x, change.relu_(), real)
         return x, self.norm(total(x, sentence, count))

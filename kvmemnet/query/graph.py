@@ -84,7 +84,7 @@ class GraphHops(nn.Module):
     def read(self, words: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
         """For each wording: a summary, the number of hops, and a query for each hop."""
         real = words[..., 0] != GAP
-        packed = pack_padded_sequence(self.embedding(words).sum(2), real.sum(1), True, enforce_sorted=False)
+        packed = pack_padded_sequence(self.embedding(words).sum(2), real.sum(1).cpu(), True, enforce_sorted=False)
         states = pad_packed_sequence(self.reader(packed)[0], True)[0]  # W, T, 2D
         summary = states.masked_fill(~real[..., None], -1).amax(1)
         keys, values = self.memory(states).chunk(2, 2)
@@ -100,7 +100,7 @@ class GraphHops(nn.Module):
     def encode(self, patterns: np.ndarray) -> Tensor:
         """P, PLACES -> P, D. Each word is weighted by its place, as in MemN2N, and each such pair is made once."""
         pairs, pair = _distinct(patterns * PLACES + np.arange(PLACES))
-        word, place = map(torch.from_numpy, np.divmod(pairs, PLACES))
+        word, place = map(torch.as_tensor, np.divmod(pairs, PLACES))
         table = self.embedding(word) * self.position.index_select(0, place)
         return self.pattern(BagSum.apply(table, pair))
 
@@ -111,7 +111,7 @@ class GraphHops(nn.Module):
         key, parent = found.values, active[found.owners]  # K
         skipped = (graph.degree[last.entity[active]] / found.sizes.clip(1)).astype(np.float32)
         candidate = last.candidate[parent]
-        wording = batch.wording.numpy()[candidate]
+        wording = batch.wording.numpy(force=True)[candidate]
 
         patterns, pattern = _distinct(graph.pattern[key])
         words = graph.words[patterns]
@@ -128,28 +128,28 @@ class GraphHops(nn.Module):
         if rng:
             slot, via = graph.some_slots(key, batch.sought[batch.owner[candidate]], rng)
         else:
-            least = least.maximum(largest(weight, torch.from_numpy(candidate), len(least)) + OUTWEIGHED)
-            heavy = np.flatnonzero(weight > least[candidate])
+            least = least.maximum(largest(weight, torch.as_tensor(candidate), len(least)) + OUTWEIGHED)
+            heavy = np.flatnonzero((weight > least[candidate]).cpu())
             slot, via = graph.slots(key[heavy])
             via = heavy[via]
         value, candidate = graph.value[slot], candidate[via]  # N
-        returns = torch.from_numpy(value == batch.topic[candidate])
+        returns = torch.as_tensor(value == batch.topic[candidate])
         weight = _at(weight, via) + returns * _at(F.logsigmoid(back), wording[via])
 
         codes, merged = np.unique(candidate * graph.size + value, return_inverse=True)
-        index = torch.from_numpy(merged)
-        top = best(weight.detach(), index, len(codes)).numpy()
+        index = torch.as_tensor(merged)
+        top = best(weight.detach(), index, len(codes)).numpy(force=True)
         peak = weight.detach()[top]
-        parent, times = parent[via], torch.from_numpy(last.times[parent[via]])
+        parent, times = parent[via], torch.as_tensor(last.times[parent[via]])
         either = (-total(times * (-SURE * weight.exp()).log1p(), index, len(codes)).expm1() + 1e-12).log()
         # Training takes the noisy-or of an entity's paths, so that each learns, and a redundant one gains nothing.
         # A sampled path counts for those it stands for, or guessing through a hub would look cheap.
         # Answering takes the best, so that the thousands of faint paths through a hub add up to nothing.
-        path = slot[top], parent[top], times.numpy()[top] * skipped[found.owners[via[top]]]
+        path = slot[top], parent[top], times.numpy(force=True)[top] * skipped[found.owners[via[top]]]
         reached = Hop(candidate[top], value[top], either if rng else peak, either - peak, *path)
         opened = 0.1 * F.softplus(ways).mean(1)  # one of the two must be open
         if rng and len(words):
-            opened = opened.index_add(0, torch.from_numpy(asking), F.softplus(scores[:, -4 * STRANGERS :]).mean(1))
+            opened = opened.index_add(0, torch.as_tensor(asking), F.softplus(scores[:, -4 * STRANGERS :]).mean(1))
         return reached, opened
 
 
@@ -159,17 +159,17 @@ class BagSum(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, bags: np.ndarray) -> Tensor:
         context.bags, context.rows = bags, len(table)
-        return F.embedding_bag(torch.from_numpy(bags), table.detach(), mode="sum")
+        return F.embedding_bag(torch.as_tensor(bags), table.detach(), mode="sum")
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         rows = context.bags.ravel().astype(np.min_scalar_type(context.rows))  # short numbers are sorted by radix
-        places, starts = map(torch.from_numpy, Ragged.inverted(rows, context.rows))
+        places, starts = (torch.as_tensor(x, device=gradient.device) for x in Ragged.inverted(rows, context.rows))
         return F.embedding_bag(places // context.bags.shape[1], gradient.contiguous(), starts[:-1], mode="sum"), None
 
 
 def _at(x: Tensor, places: np.ndarray) -> Tensor:
-    return x.flatten().index_select(0, torch.from_numpy(places))
+    return x.flatten().index_select(0, torch.as_tensor(places))
 
 
 def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -181,7 +181,7 @@ def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _heaviest(hop: Hop, rng: np.random.Generator) -> np.ndarray:
     """Draws each candidate's entities by weight, without replacement. A faint one is drawn only now and then."""
-    luck = hop.weight.detach().numpy() + rng.gumbel(size=len(hop.entity))
+    luck = hop.weight.numpy(force=True) + rng.gumbel(size=len(hop.entity))
     order = np.lexsort((-luck, hop.candidate))
     rank = np.arange(len(order)) - np.searchsorted(hop.candidate, hop.candidate)
     return order[(rank < MOST_ACTIVE) & (luck[order] > WORTH_TRYING)]

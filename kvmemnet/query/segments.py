@@ -25,10 +25,14 @@ def softmax(x: Tensor, owner: Tensor, size: int) -> Tensor:
     return x / total(x, owner, size).index_select(0, owner)
 
 
-def sums_around(x: Tensor, start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
-    """For each row, the sum over the rows of its segment before it, and after it. Segments are contiguous."""
-    running = F.pad(x.double().cumsum(0), (0, 0, 1, 0))
-    return (running[:-1] - running.index_select(0, start)).float(), (running.index_select(0, end) - running[1:]).float()
+def sums(x: Tensor, start: Tensor, end: Tensor) -> Tensor:
+    """The sums down the columns of x, from the rows `start` up to the rows `end`.
+
+    The running sum is in double precision, so that a difference owes nothing to the rows before it.
+    """
+    place = torch.device("cpu") if x.is_mps else x.device  # mps has no doubles
+    running = F.pad(x.to(place).cumsum(0, dtype=torch.double), (0, 0) * (x.ndim - 1) + (1, 0))
+    return (running.gather(0, end.to(place)) - running.gather(0, start.to(place))).float().to(x.device)
 
 
 def shifted(x: Tensor, by: int) -> Tensor:

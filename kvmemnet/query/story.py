@@ -13,7 +13,7 @@ from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story import StoryBatch
 from kvmemnet.query.encoder import Encoder
 from kvmemnet.query.roles import Roles
-from kvmemnet.query.segments import shifted, softmax, sums_around, total
+from kvmemnet.query.segments import softmax, sums, total
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
@@ -31,8 +31,28 @@ class Reading(NamedTuple):
     cost: Tensor  # B
 
 
+class Order(NamedTuple):
+    """Runs of slots, as the rows at which they start and end."""
+
+    firsts: Tensor  # of each story
+    around: tuple[Tensor, Tensor]  # N, 2H: those before a slot in its story, and those after
+    rivals: tuple[Tensor, Tensor]  # N, H: those whose open gates hide a slot from each head
+
+    @classmethod
+    def of(cls, batch: StoryBatch) -> "Order":
+        here = torch.arange(len(batch.owner))
+        start, end = batch.first_slot[batch.owner], batch.first_slot[batch.owner + 1]
+        before, after, none = (start, here), (here + 1, end), (here, here)
+
+        def columns(*runs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+            starts, ends = zip(*runs)
+            return torch.stack(starts, 1), torch.stack(ends, 1)
+
+        return cls(here[here == start], columns(*[before] * H, *[after] * H), columns(after, after, before, none))
+
+
 def mlp(size: int, hidden: int, out: int, bias: bool = True) -> nn.Module:
-    return nn.Sequential(nn.Linear(size, hidden, bias), nn.ReLU(), nn.Linear(hidden, out, bias))
+    return nn.Sequential(nn.Linear(size, hidden, bias), nn.ReLU(inplace=True), nn.Linear(hidden, out, bias))
 
 
 def shut_faint(logit: Tensor, owner: Tensor, count: int) -> Tensor:
@@ -60,34 +80,42 @@ class Hop(nn.Module):
         self.gate.bias.data.fill_(-2.0)
 
     def forward(
-        self, batch: StoryBatch, roles: Roles, keys: Tensor, query: Tensor, state: Tensor, trail: Tensor
+        self,
+        batch: StoryBatch,
+        order: Order,
+        roles: Roles,
+        keys: Tensor,
+        query: Tensor,
+        state: Tensor,
+        trail: Tensor | None,
     ) -> tuple[Tensor, ...]:
+        """Tensors of N rows are changed in place where autograd allows: moving them costs more than the arithmetic."""
         owner, n = batch.owner, len(batch.owner)
-        story = batch.first_slot[owner], batch.first_slot[owner + 1]
         # Address: a slot sees its key, the state of its symbols and the previous slot's, and where the last hop read.
         match = roles.read(state).flatten(1)  # N, R * C
-        x = self.match(match) + self.previous(shifted(match, 1) * (torch.arange(n) != story[0])[:, None])
-        x = x + self.key(keys).index_select(0, batch.slot) + self.trail(trail)
-        x = torch.addcmul(self.shift(query).index_select(0, owner), x, (1 + self.scale(query)).index_select(0, owner))
-        x = x.relu()
-        x = x + self.hidden(x).relu()  # N, D
+        x = self.key(keys).index_select(0, batch.slot).addmm_(match, self.match.weight.T)
+        x.addmm_(match.roll(1, 0).index_fill_(0, order.firsts, 0), self.previous.weight.T)
+        if trail is not None:
+            around = sums(torch.cat([trail, trail], 1), *order.around).clamp(max=1)
+            x.addmm_(torch.cat([trail, around], 1), self.trail.weight.T)
+        x = self.shift(query).index_select(0, owner).addcmul_(x, (1 + self.scale(query)).index_select(0, owner)).relu_()
+        x = x + self.hidden(x).relu_()  # N, D
         logit = self.gate(x)
-        logit = logit + NOISE * torch.randn_like(logit) if self.training else shut_faint(logit, owner, len(query))
+        logit = (
+            logit.add(torch.randn_like(logit), alpha=NOISE) if self.training else shut_faint(logit, owner, len(query))
+        )
         gate = logit.sigmoid()
+        head_gate, role_gate = gate.split([H, R], 1)
         # Stick-breaking over time: two heads take the latest open gate, one the earliest, one all.
-        before, after = sums_around(-F.softplus(logit[:, : H - 1]), *story)
-        weight = gate[:, :H] * F.pad(torch.cat([after[:, :2], before[:, 2:]], 1), (0, 1)).exp()  # N, H
+        weight = head_gate * sums(F.softplus(logit[:, :H]), *order.rivals).neg().exp()  # N, H
         # Read: values go to the slot's symbols, and to the query.
-        spread = weight.repeat_interleave(C // H, 1)  # N, C
-        change = roles.write(self.to_symbols(x).view(n, R, C) * spread[:, None])  # Y, C
-        latest, latest_weight = roles.latest(gate[:, H:], self.to_latest(x))
+        change = roles.write(self.to_symbols(x).view(n, R, C) * weight.repeat_interleave(C // H, 1)[:, None])  # Y, C
+        latest, latest_weight = roles.latest(role_gate, self.to_latest(x))
         state = state + change + self.symbol_update(torch.cat([state, change, latest], 1))
         read = total((self.to_query(x).view(n, H, C) * weight[..., None]).flatten(1), owner, len(query))
-        census = total(self.census(state).relu().tanh(), batch.symbol_owner, len(query))
+        census = total(self.census(state).relu_().tanh(), batch.symbol_owner, len(query))
         query = self.norm(query + self.query_update(torch.cat([query, read, census / 4], 1)))
-        before, after = sums_around(weight, *story)
-        trail = torch.cat([weight, before.clamp(max=1), after.clamp(max=1)], 1)
-        return query, state, trail, torch.cat([weight, latest_weight], 1).sum(1), gate.sum(1)
+        return query, state, weight, weight.sum(1) + latest_weight, gate.sum(1)
 
 
 class StoryHops(nn.Module):
@@ -95,25 +123,29 @@ class StoryHops(nn.Module):
         super().__init__()
         width, self.gate_cost = settings.width, settings.gate_cost
         self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
-        self.role, self.inherit, self.first_state = nn.Linear(width, R), nn.Linear(width, R), nn.Linear(width, C)
+        self.role, self.first_state = nn.Linear(width, R), nn.Linear(width, C)
+        self.inherit = nn.Linear(width, R) if settings.pronouns else None
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
-        self.inherit.bias.data.fill_(-2.0)
+        if self.inherit:
+            self.inherit.bias.data.fill_(-2.0)
 
     def forward(self, batch: StoryBatch) -> Reading:
         tokens, keys = self.encoder(batch.sentences)
         n = len(batch.slot)
         role = softmax(2 * self.role(tokens).index_select(0, batch.told.token), batch.told.holder, n)
-        follows = torch.arange(n) != batch.first_slot[batch.owner]
-        inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot) * follows[:, None]
+        order, inherit, leaning = Order.of(batch), None, torch.zeros(())
+        if self.inherit:
+            inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot).index_fill_(0, order.firsts, 0)
+            leaning = inherit.sum() / max(n, 1)
         roles = Roles(batch, role, inherit)
-        asked = 2 * self.first_state(tokens).index_select(0, batch.asked.token)
+        asked = 2 * self.first_state(tokens.index_select(0, batch.asked.token))
         state = total(asked, batch.asked.symbol, len(batch.symbol_owner))
-        query, trail = keys.index_select(0, batch.question), torch.zeros(n, 3 * H)
+        query, trail = keys.index_select(0, batch.question), None
         weights, opened = [], torch.zeros(n)
         for hop in self.hops:
-            query, state, trail, weight, gates = hop(batch, roles, keys, query, state, trail)
+            query, state, trail, weight, gates = hop(batch, order, roles, keys, query, state, trail)
             weights.append(weight)
             opened = opened + gates
         opened = total(opened, batch.owner, len(query))
-        cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * inherit.sum() / max(n, 1)
+        cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * leaning
         return Reading(query, state, tokens, torch.stack(weights, 1), cost)

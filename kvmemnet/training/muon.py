@@ -1,6 +1,7 @@
 """Muon (Jordan et al. 2024) for the hidden matrices, and AdamW for the rest.
 
-torch.optim.Muon works on one matrix at a time in bfloat16, which is several times slower on a CPU.
+torch.optim.Muon works on one matrix at a time in bfloat16, which is several times slower on most CPUs. Here all the
+weights lie in one buffer, where matrices of one shape form a stack.
 """
 
 from collections import defaultdict
@@ -12,15 +13,21 @@ from torch.optim.adamw import adamw
 from kvmemnet.settings import Settings
 
 MOMENTUM = 0.9
-NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
+# Each quintic is the closest to 1 over the range that the last one leaves. They take [0.01, 1] to [0.7, 1.3].
+NEWTON_SCHULZ = (8.0182, -22.9444, 16.6135), (3.6137, -2.6534, 0.5125), (2.6636, -1.9473, 0.4359)
+HAS_BFLOAT16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # then it is three times as fast
+SMALL = 20_000  # numbers in a stack that gains nothing by it
 
 
 def orthogonalised(stack: Tensor) -> Tensor:
-    """Push the singular values of each wide matrix towards 1."""
-    a, b, c = NEWTON_SCHULZ
-    stack = stack / (torch.linalg.matrix_norm(stack, keepdim=True) + 1e-7)
-    for _ in range(4):
-        gram = stack @ stack.mT
+    """Push the singular values of each matrix towards 1."""
+    if stack.shape[1] > stack.shape[2]:
+        return orthogonalised(stack.mT).mT
+    stack = stack / (torch.linalg.vector_norm(stack, dim=(1, 2), keepdim=True) + 1e-7)
+    if HAS_BFLOAT16 and stack.is_cpu and stack.numel() > SMALL:
+        stack = stack.bfloat16()
+    for a, b, c in NEWTON_SCHULZ:
+        gram = stack.bmm(stack.mT)
         stack = stack.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), stack, beta=a)
     return stack
 
@@ -29,36 +36,50 @@ class Optimiser:
     """All of its state is the flat dictionary `state`, which safetensors can hold."""
 
     def __init__(self, network: nn.Module, settings: Settings) -> None:
-        self.settings = settings
-        self.matrices: dict[str, list[nn.Parameter]] = defaultdict(list)
-        self.others: dict[str, nn.Parameter] = {}
+        stacks, others = defaultdict(list), []
         for name, weight in network.named_parameters():
             hidden = weight.ndim == 2 and min(weight.shape) >= 16 and settings.matrix_rate
-            if hidden and not any(table in name for table in ("embedding", "position", "label")):
-                self.matrices[str(sorted(weight.shape))].append(weight)
-            else:
-                self.others[name] = weight
-        self.state = {shape: torch.zeros(len(same), *sorted(same[0].shape)) for shape, same in self.matrices.items()}
-        for name, weight in self.others.items():
-            self.state |= {f"{name}.{moment}": torch.zeros_like(weight) for moment in ("mean", "square")}
-            self.state[f"{name}.steps"] = torch.zeros(())
+            table = any(word in name for word in ("embedding", "position", "label"))
+            (stacks[weight.shape] if hidden and not table else others).append(weight)
+        self.settings, self.shapes = settings, [torch.Size([len(same), *shape]) for shape, same in stacks.items()]
+        self.parameters = [weight for same in (*stacks.values(), others) for weight in same]
+        self.weights = nn.utils.parameters_to_vector(self.parameters).detach()
+        self.move_to(self.weights)
+        self.gradient, self.parts = torch.zeros_like(self.weights), [shape.numel() for shape in self.shapes]
+        self.matrices = sum(self.parts)
+        self.state = {
+            "mean": torch.zeros_like(self.weights),
+            "square": torch.zeros_like(self.weights[self.matrices :]),
+            "steps": self.weights.new_zeros(()),
+        }
 
-    @torch.no_grad()
+    def move_to(self, buffer: Tensor) -> None:
+        """Each parameter becomes a view of this buffer."""
+        self.weights = buffer.copy_(self.weights)
+        nn.utils.vector_to_parameters(buffer, self.parameters)
+
     def step(self, schedule: float) -> None:
-        rate, decay = self.settings.matrix_rate * schedule, self.settings.decay
-        for shape, same in self.matrices.items():
-            gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in same]
-            gradient = torch.stack([g.T if len(g) > len(g.T) else g for g in gradients])
-            momentum = self.state[shape].lerp_(gradient, 1 - MOMENTUM)
-            for weight, update in zip(same, orthogonalised(gradient.lerp(momentum, MOMENTUM))):
-                tall = weight.shape[0] / weight.shape[1]
-                weight.mul_(1 - rate * decay).sub_(update.T if tall > 1 else update, alpha=rate * max(1, tall) ** 0.5)
-        live = {name: (w, w.grad) for name, w in self.others.items() if w.grad is not None}
-        means, squares, steps = (
-            [self.state[f"{name}.{part}"] for name in live] for part in ("mean", "square", "steps")
-        )
-        weights, gradients = map(list, zip(*live.values()))
+        self.collect()
+        self.update(schedule)
+
+    def collect(self) -> None:
+        """Moves the gradients into one buffer."""
+        parts = [(torch.zeros_like(w) if w.grad is None else w.grad).ravel() for w in self.parameters]
+        for weight in self.parameters:
+            weight.grad = None
+        torch.cat(parts, out=self.gradient)
+
+    def update(self, schedule: float) -> None:
+        """Follows the gradient in the buffer, clipped to a length of 1."""
+        rate, decay, cut = self.settings.matrix_rate * schedule, self.settings.decay, self.matrices
+        weights, gradient, mean = self.weights, self.gradient, self.state["mean"]
+        gradient /= gradient.dot(gradient).sqrt().clamp(min=1)
+        ahead = gradient[:cut].lerp_(mean[:cut].lerp_(gradient[:cut], 1 - MOMENTUM), MOMENTUM)
+        weights[:cut] *= 1 - rate * decay
+        for shape, stack, update in zip(self.shapes, weights[:cut].split(self.parts), ahead.split(self.parts)):
+            stack.view(shape).sub_(orthogonalised(update.view(shape)), alpha=rate * max(1, shape[1] / shape[2]) ** 0.5)
         adamw(
-            weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, beta1=0.9, beta2=0.98,
-            lr=self.settings.rate * schedule, weight_decay=decay, eps=1e-8, maximize=False,
+            [weights[cut:]], [gradient[cut:]], [mean[cut:]], [self.state["square"]], [], [self.state["steps"]],
+            fused=True, amsgrad=False, beta1=0.9, beta2=0.98, lr=self.settings.rate * schedule, weight_decay=decay,
+            eps=1e-8, maximize=False,
         )  # fmt: skip

@@ -1,28 +1,34 @@
 """Sets a run up: the split, the settings, and a new, resumed or fine-tuned model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 
+from kvmemnet import distributed
+from kvmemnet.atomic import contents
 from kvmemnet.designs import DESIGNS
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
 from kvmemnet.model import Model
 from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
 from kvmemnet.settings import Settings
-from kvmemnet.training.loop import CHECKPOINT, Run
-from kvmemnet.weights import CONFIG
+from kvmemnet.training.loop import Run
+from kvmemnet.training.team import Ranks, Worker, team_for
+from kvmemnet.weights import CHECKPOINT, CONFIG, LEXICON, LOCK, WEIGHTS
 
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
 LONGEST_STORY = 100  # sentences; longer plain text that all the questions share is read as documents
 PAPER_ONLY = "slots", "attention", "score", "heads"
-SHAPE = "network", "hops", "width", "layers", "slots", "score", "heads"  # fixed once there are weights
+SHAPE = "network", "hops", "width", "layers", "pronouns", "slots", "score", "heads"  # fixed once there are weights
+UNFINISHED = LEXICON, WEIGHTS, CHECKPOINT  # written before the configuration
 FINE_RATE = 0.25  # of the usual learning rates
 
 
@@ -38,29 +44,71 @@ def train_sets(
     report: Callable[[Progress], None],
 ) -> Progress:
     files, held_out = split(training, validation)
-    if resume and (out / CONFIG).exists():
-        model = Model.open(out, **parts)
-        keep(model.settings, given, given.keys() - {"threads"}, out)
-    else:
-        refuse_full(out)
-        model = new_model([question for file in files for question in file], memory, base, given, parts)
-    run = Run(model, out, files, held_out, memory)
-    if (out / CHECKPOINT).exists():
-        run.restore()
-    elif not (out / CONFIG).exists():
-        model.save(out)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(given.get("threads") or model.settings.threads or threads)
+    questions = [question for file in files for question in file]
+    run: Run | None = None  # in the first process alone
+
+    def begin() -> tuple[Kind, Settings, Lexicon]:
+        nonlocal run
+        if resuming := resume and (out / CONFIG).exists():
+            model = Model.open(out, **parts)
+            keep(model.settings, given, given.keys() - {"threads"}, out)
+            if not (out / CHECKPOINT).exists():
+                raise InputError("this model has no checkpoint; to train it further, use --from and a new --out", out)
+        else:
+            refuse_full(out)
+            model = new_model(questions, memory, base, given, parts)
+        run = Run(Worker(model, questions, held_out, memory), out, files)
+        stack.enter_context(claimed(out, resuming))
+        if resuming:
+            run.restore()
+        else:
+            model.save(out, run.tensors())
+        return model.kind, model.settings, model.lexicon
+
+    with ExitStack() as stack:
+        kind, settings, lexicon = distributed.by_first(begin)
+        stack.enter_context(computing(given.get("threads") or settings.threads))
+        if not run:
+            return Ranks(Worker(Model(kind, settings, lexicon, **parts), questions, held_out, memory)).follow()
+        team = team_for(run.worker)
+        stack.callback(team.close)
+        return team.finish(run.train(team, report))
+
+
+@contextmanager
+def computing(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
     torch.set_flush_denormal(True)  # shut gates are full of denormal numbers, which are very slow
     try:
-        return run.train(report)
+        yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def claimed(out: Path, resuming: bool) -> Iterator[None]:
+    """One run at a time in a folder. The system lifts the lock of a run that is killed."""
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(out / LOCK).acquire(timeout=1)
+    except Timeout:
+        raise InputError("another run is training in this folder; wait for it, or give another --out", out) from None
+    with held:
+        if not resuming:
+            refuse_full(out)  # another run may have come and gone
+        try:
+            yield
+        finally:
+            for name in UNFINISHED if not (out / CONFIG).exists() else ():
+                (out / name).unlink(missing_ok=True)
 
 
 def refuse_full(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    """A run that was killed before it had a model leaves its lock and some files, which may be replaced."""
+    names = {path.name for path in contents(out)} if out.is_dir() else {out.name} if out.exists() else set()
+    if names and not (out.is_dir() and LOCK in names and names <= {LOCK, *UNFINISHED}):
         raise InputError("--out must be a new or empty folder; to go on with a run there, add --resume", out)
 
 
