@@ -30,6 +30,14 @@ def read(tmp_path):
         ("Ana went to the dining\nroom. Bo met Dr.\nLi.", ["Ana went to the dining room.", "Bo met Dr. Li."]),
         ("- Ana hid\n* Bo left\n2. Cy ran.\n---", ["Ana hid", "Bo left", "Cy ran."]),
         ("小明去了厨房。他累了。", ["小明去了厨房。", "他累了。"]),
+        ("she is in room 4. ana left", ["she is in room 4.", "ana left"]),
+        ("Cy is in room B. Ana went home.", ["Cy is in room B.", "Ana went home."]),
+        ("John F. Kennedy went to No. 5 on Jan. 3.", ["John F. Kennedy went to No. 5 on Jan. 3."]),
+        (
+            '"Go!" he said. "But--" Ana hid. _No._ Bo ran.',
+            ['"Go!" he said.', '"But--"', "Ana hid.", "_No._", "Bo ran."],
+        ),
+        ("So said I. Ana met Acme Inc. Bo left", ["So said I.", "Ana met Acme Inc.", "Bo left"]),
         (" \n", []),
     ],
 )
@@ -127,6 +135,29 @@ def test_encodings(read, encoding, pack):
     assert [(fact.text, fact.line) for fact in facts] == [("Zoë went to the café.", 1), ("Buñuel left.", 2)]
 
 
+@pytest.mark.parametrize(
+    ("text", "page"), [("Zoë a pris le café à côté.", 1252), ("Η Άννα πήγε στην κουζίνα για γάλα.", 1253)]
+)
+def test_a_code_page_is_read_and_named(read, caplog, text, page):
+    assert read(text.encode(f"cp{page}"))[0].text == text
+    assert f"Windows-{page}" in caplog.text
+
+
+def test_a_large_file_keeps_its_encoding_and_lines(read, monkeypatch):
+    monkeypatch.setattr(files, "_HEAD", 64)
+    monkeypatch.setattr(files, "_BLOCK", 16)
+    text = "Анна пошла домой.\n" * 9 + "\n" * 50 + "Bo left.\n"
+    assert read(text)[-1][::2][:2] == ("Bo left.", 60)
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read(text.encode() + b"Zo\xeb left.")
+
+
+def test_the_length_of_a_line_is_limited(read, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE", 1 << 20)
+    with pytest.raises(InputError, match=":2: a line may have 1,048,576 characters"):
+        read("Ana hid.\n" + "a" * (2 << 20))
+
+
 def test_a_folder_lists_what_it_skips(read, tmp_path, caplog):
     read("Ana hid.", "10.txt"), read("a|b|c", "2.txt")
     (tmp_path / "photo.png").write_bytes(b"\0")
@@ -166,7 +197,7 @@ def test_a_missing_file_is_refused(tmp_path):
 
 
 def test_the_unpacked_size_is_limited(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "FREE_BYTES", 1 << 20)
     with pytest.raises(InputError, match="more than 1 MB"):
         read(gzip.compress(b"a" * (2 << 20)))
 

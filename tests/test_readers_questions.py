@@ -143,6 +143,17 @@ def test_parquet(hub, row):
     assert (len(question.context), question.answers) == (2, ("Bo",))
 
 
+def test_babilong_has_a_config_for_each_length_and_a_split_for_each_task(hub, write):
+    row = {"input": '"Come in!" Ana went to the attic. It was\nlate.', "question": "Where is Ana? ", "target": "attic"}
+    for length in "0k", "1k":
+        write(json.dumps([row] * (1 + int(length[0]))), f"set/{length}.json")
+    configs = [{"config_name": k, "data_files": [{"split": "qa1", "path": f"{k}.json"}]} for k in ("0k", "1k")]
+    card = write(f"---\nconfigs: {json.dumps(configs)}\n---\n", "set/README.md")
+    ((name, questions),) = readers.test_sets([f"hf:{card.parent}:1k"])
+    assert (name, len(questions), questions[0].answers) == ("set:1k/qa1", 2, ("attic",))
+    assert [fact.text for fact in questions[0].context] == ['"Come in!"', "Ana went to the attic.", "It was late."]
+
+
 def test_a_folder_is_split_by_name_and_training_opens_no_test_file(write, tmp_path):
     for name in ["qa10_train.txt", "qa2_train.txt", "more/qa2-dev.txt"]:
         write(STORY, name)
@@ -189,6 +200,6 @@ def test_a_broken_parquet_file_is_refused(write):
 
 
 def test_slow_libraries_are_imported_only_on_need():
-    code = "import sys, kvmemnet.readers as r; r.sentences('Ana hid.'); print(*sys.modules)"
+    code = "import sys, kvmemnet.readers as r; r.sentences('Dr. Li hid. Bo left.'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert {"nltk", "datasets", "torch"}.isdisjoint(modules.split())
+    assert {"nltk", "datasets", "torch", "openpyxl", "pyarrow", "lxml"}.isdisjoint(modules.split())

@@ -3,7 +3,7 @@
 import re
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.files import Lines
+from kvmemnet.readers.files import Lines, notice
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Question
 
@@ -12,9 +12,26 @@ _MEMBER_GAP = re.compile(r",(?! |(?<=\d,)\d{3}\b)")  # "Portland, Maine" and "1,
 
 
 def is_babi(lines: Lines) -> bool:
-    """Whether the file opens with lines numbered from 1."""
+    """Whether the file opens with lines numbered from 1, perhaps below a title."""
+    return _is_numbered(lines[_title_length(lines) :])
+
+
+def _is_numbered(lines: Lines) -> bool:
     numbers = [found and found[1] for found in (_NUMBERED.match(content) for _, content in lines[:2])]
     return numbers[0] == "1" and numbers[-1] in ("1", "2", None)
+
+
+def _title_length(lines: Lines) -> int:
+    """How many lines stand above a numbered story that has questions and answers."""
+    start = next((i for i, (_, content) in enumerate(lines[:20]) if _NUMBERED.match(content)), 0)
+    answered = any(re.match(r" *\d+ [^\t]*\? *\t", content) for _, content in lines[start:])
+    return start if start and answered and _is_numbered(lines[start:]) else 0
+
+
+def _untitled(lines: Lines, source: str) -> Lines:
+    if start := _title_length(lines[:1000]):
+        notice(source, f"took what is above line {lines[start][0]} for a title")
+    return lines[start:]
 
 
 def read_babi(lines: Lines, source: str) -> tuple[list[Fact], list[Question]]:
@@ -22,7 +39,7 @@ def read_babi(lines: Lines, source: str) -> tuple[list[Fact], list[Question]]:
     facts, questions = [], []
     story: list[Fact] = []
     positions: dict[str, int] = {}
-    for line, content in lines:
+    for line, content in _untitled(lines, source):
         if not (found := _NUMBERED.match(content)):
             raise InputError("a bAbI line starts with its number in the story, then has its text", source, line)
         number, text = found.groups()

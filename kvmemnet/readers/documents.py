@@ -17,10 +17,12 @@ _LABELS = {"title", "id", "_id", "url", "source", "meta", "metadata"}
 
 def are_documents(sample: list[Record]) -> bool:
     """Whether a field of text is the substance of the records: it is long, or they hold little else."""
-    records = [lowered(record) for record in sample]
+    records = [lowered(record) for record in sample] or [{}]
     bodies = [body for record in records if isinstance(body := _body(record), str)]
-    bare = all(record.keys() <= {*_BODIES, *_LABELS} for record in records)
-    return 2 * len(bodies) >= len(records) > 0 and (bare or sum(map(len, bodies)) >= 200 * len(bodies))
+    others = {name for record in records for name in record}.difference(_BODIES, _LABELS)
+    written = "title" in records[0] and 2 * sum(body.rstrip().endswith(".") for body in bodies) > len(bodies)
+    bare = len(others) <= (2 if written else 0)
+    return 2 * len(bodies) >= len(records) and (bare or sum(map(len, bodies)) >= 200 * len(bodies))
 
 
 def read_documents(records: Records, source: str, title: str) -> Iterator[Fact]:
@@ -47,14 +49,16 @@ def squad_paragraphs(record: Record) -> list[tuple[str, Record]] | None:
     """Each paragraph with its article's title, if the record is a whole file in SQuAD's nested JSON."""
     try:
         paragraphs = [(article, paragraph) for article in record["data"] for paragraph in article["paragraphs"]]
-        valid = all(isinstance(paragraph["context"], str) for _, paragraph in paragraphs)
     except (KeyError, TypeError):
         return None
-    return [(str(a.get("title") or "").replace("_", " "), paragraph) for a, paragraph in paragraphs] if valid else None
+    return [(str(article.get("title") or "").replace("_", " "), paragraph) for article, paragraph in paragraphs]
 
 
 def read_squad(paragraphs: list[tuple[str, Record]], source: str, title: str) -> Iterator[Fact]:
     """Paragraphs get the lines 1, 3, 5, as in a text with a blank line after each."""
+    for position, (_, paragraph) in enumerate(paragraphs, 1):
+        if not isinstance(paragraph, dict) or not isinstance(paragraph.get("context"), str):
+            raise InputError(f'expected SQuAD\'s layout, but paragraph {position} has no text as its "context"', source)
     distinct = dict.fromkeys((heading or title, paragraph["context"]) for heading, paragraph in paragraphs)
     for position, (heading, body) in enumerate(distinct):
         yield from (Fact(sentence, source, 2 * position + 1, None, heading) for sentence in sentences(body))

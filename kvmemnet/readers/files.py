@@ -22,8 +22,9 @@ MAX_LINE = 1 << 28  # characters
 MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its size, or else to this many bytes
 _HEAD = 1 << 24  # bytes that decide the encoding
 _BLOCK = 1 << 20
-# With a second Latin code page on offer, the library misreads a third of Western texts; with CJK ones, many short ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
+# Offered Windows-1250, the library misreads a third of Western texts. Offered 1251, it prefers that to UTF-8 for many
+# short texts with an emoji or a Chinese name.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1253"]
 Lines = list[tuple[int, str]]
 
 
@@ -66,7 +67,7 @@ class File(NamedTuple):
                 block = self._to_line_end(block, text, line)
                 line += block.count("\n")
                 if "\0" in block:
-                    raise self._not_text()
+                    raise InputError("is not text, as it holds NUL characters; save it as UTF-8", self.source)
                 if (block := clean(block)).strip():
                     yield "\n" * blank + block
                     blank, empty = 0, False
@@ -97,13 +98,12 @@ class File(NamedTuple):
             head = head[: next((end for end in range(_HEAD - 4, 0, -4) if not 0x80 <= head[end] < 0xC0), 0)]
         match = from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
-            raise self._not_text()
+            raise InputError("is not text in a known encoding, xlsx, Parquet or PDF; save it as UTF-8", self.source)
         if match.encoding.startswith("cp"):
-            notice(self.source, f"read as Windows-{match.encoding[2:]}; if letters look wrong, save it as UTF-8")
+            notice(
+                self.source, f"read as Windows-{match.encoding[2:]}; if letters look wrong, save it as UTF-8 with a BOM"
+            )
         return match.encoding
-
-    def _not_text(self) -> InputError:
-        return InputError("is not text, xlsx, Parquet or PDF; save it as one of those, and text as UTF-8", self.source)
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def _passages(text: str, source: str) -> Iterator[tuple[str, int, str]]:
     whole = None  # the element that is being read as one passage
     for event, element in walk:
         unread = event in ("comment", "pi") or _is_unread(element)
-        if event != "end":
+        if event == "start":
             line = max(line, element.sourceline or 0)
         if not unread and element.tag not in _INLINE:
             if whole is None and not _is_soft_break(element) or element is whole:
@@ -57,9 +57,13 @@ def _passages(text: str, source: str) -> Iterator[tuple[str, int, str]]:
                 parts, whole = [], element if event == "start" and _is_whole(element) else None
             elif parts and event == "start":
                 parts.append(" | " if element.tag in ("td", "th") and "".join(element.itertext()).strip() else " ")
-        if event == "start" and unread:
+        part = (element.text if event == "start" else element.tail) or ""
+        if unread and event == "start":
             walk.skip_subtree()
-        elif part := element.text if event == "start" else element.tail:
+            part = "\n" * "".join(element.itertext()).count("\n")
+        elif event == "comment":
+            part = "\n" * (element.text or "").count("\n") + part
+        if part:
             if parts:
                 parts.append(part)
             elif shown := part.lstrip():

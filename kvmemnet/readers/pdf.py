@@ -14,6 +14,9 @@ from kvmemnet.records import Fact
 
 _SECONDS, _SECONDS_PER_MB = 30, 30
 _PAGE_NUMBER = re.compile(r"(?i)\W*(page )?\d{1,4}( ?(of|/) ?\d{1,4})?[\s\-–]*")
+_ITEM = re.compile(
+    r"^(?:\(?(?:[a-h]|[ivx]{1,4}|\d+(?:\.\d+)+)[.)]|[●▪\uf0a7\uf0b7]) "
+)  # the last two are Word's bullets
 _BROKEN_WORD = re.compile("\\b(\\w++)[\ufffe\x02\xad]\\s*+(\\w+)")  # PDFium joins such lines, and marks the hyphen
 
 
@@ -27,8 +30,9 @@ def read_pdf(file: File, title: str) -> Iterator[Fact]:
     width = sorted(len(content) for _, content in lines)[len(lines) * 9 // 10] if lines else 0
     start = 0
     for end in range(1, len(lines) + 1):
-        if end == len(lines) or not runs_on(lines[end - 1][1], lines[end][1], width):
-            passage = unbulleted("\n".join(content for _, content in lines[start:end]))
+        following = lines[end][1] if end < len(lines) else ""
+        if not following or _ITEM.match(following) or not runs_on(lines[end - 1][1], following, width):
+            passage = _ITEM.sub("", unbulleted("\n".join(content for _, content in lines[start:end])))
             yield from (Fact(text, file.source, lines[i][0], None, title) for i, text in split(passage, start))
             start = end
 

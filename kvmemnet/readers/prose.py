@@ -82,7 +82,7 @@ def _ends(text: str, stop: re.Match[str]) -> bool:
     """Whether a sentence ends at this stop."""
     start, end = stop.span()
     mark, following = stop[0].rstrip(), text[end : end + 1]
-    *earlier, word = ["", "", *text[max(0, start - 30) : start + 1].split()]
+    before, word = ["", "", *text[max(0, start - 30) : start + 1].split()][-2:]
     word = word[:-1].lstrip("\"'“‘([")
     if mark != "." or word.endswith("."):
         # Lower case goes on after speech, an ellipsis or a name such as Yahoo!
@@ -94,7 +94,6 @@ def _ends(text: str, stop: re.Match[str]) -> bool:
         return following.isupper() or following in '"“'
     if short in _LEADING and word not in ("V", "MS"):
         return bool(_OPENING.match(text, end))
-    before = earlier[-1]
     if word == "I" and (before.islower() or before == "War"):  # "said I."
         return text[end + 1 : end + 2] != "."
     if (word.isupper() or "." in word) and _INITIALS.fullmatch(word):
@@ -107,7 +106,8 @@ def _ends(text: str, stop: re.Match[str]) -> bool:
 def runs_on(line: str, following: str, width: int) -> bool:
     """Whether a typeset line goes on in the next, in a column of this many characters."""
     full = len(line) + len(following.split(maxsplit=1)[0]) >= 0.8 * width >= 40
-    return not _BULLET.match(following) and bool(full or following[0].islower() or _DANGLING.search(line[-8:]))
+    lower = following[0].islower() and not line.isupper()
+    return not _BULLET.match(following) and bool(full or lower or _DANGLING.search(line[-8:]))
 
 
 def unbulleted(line: str) -> str:

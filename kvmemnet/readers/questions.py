@@ -51,36 +51,44 @@ def _read_file(file: File) -> dict[str, list[Question]]:
         return {f"{name}/{task}".strip("/"): found for name, tasks in sheets.items() for task, found in tasks.items()}
     if is_json(text := file.text()):
         return read_rows(json_records(text, source), source)
-    head = numbered(text[: 1 << 16])
-    if any(re.search(r'(?:^|\t)[ "]*text:', content) for _, content in head[:3]):
-        return {"": tabbed.read_parlai(_unquoted(text), source)}
-    if head and is_babi(head) and not _is_wikimovies(text):
-        return {"": read_babi(_unquoted(text), source)[1]}
-    if not any("\t" in content for _, content in head) and unpacked(source).suffix.lower() != ".csv":
-        if head and is_babi(head):  # spaces stand for the tabs
-            return {
-                "": tabbed.read_wikimovies(
-                    [(n, question_fields(line.strip()) or [line]) for n, line in numbered(text)], source
-                )
-            }
-        if not any(re.search(r'(?i)(^|[,;])"?question"?[,;]', content) for _, content in head[:5]):
-            raise _unknown(source, head[0][0] if head else 0)
-    mark = "\t" if 2 * sum("\t" in content for _, content in head) >= len(head) else delimited.delimiter(text, "\t;,")
-    return _read_cells(delimited.read_rows([text], mark, source), source)
+    mark = _delimiter(text[: 1 << 16], source)
+    rows: Iterable[delimited.Row] = delimited.read_rows([text], mark or "\t", source)
+    if mark in (",", ";") or ('"' in text and delimited.is_quoted(text, "\t")):  # saved by a spreadsheet
+        rows = list(rows)
+        lines = [(line, "\t".join(cells)) for line, cells in rows]
+    else:
+        lines = numbered(text)
+    if any(re.search(r"(?:^|\t) *text:", content) for _, content in lines[:3]):
+        return {"": tabbed.read_parlai(lines, source)}
+    numbers = bool(lines) and is_babi(lines[:1000])
+    if numbers and not _is_wikimovies(lines):
+        return {"": read_babi(lines, source)[1]}
+    if mark:
+        return _read_cells(rows, source)
+    if numbers:  # spaces stand for the tabs
+        return {"": tabbed.read_wikimovies([(line, question_fields(text.strip())) for line, text in lines], source)}
+    raise _unknown(source, lines[0][0] if lines else 0)
 
 
-def _is_wikimovies(text: str) -> bool:
+def _delimiter(head: str, source: str) -> str | None:
+    """A tab, or what a spreadsheet put in its place."""
+    if "\t" in head or "text:" in head[:1000]:
+        return "\t"
+    lines = numbered(head)[:100]
+    for mark in ";,":
+        fields = sum(bool(re.search(rf"{mark}(?! )", content)) for _, content in lines)
+        if re.search(rf'(?m)^[ "]*\d+ [^?\n]*\? *"?{mark}', head) or (
+            2 * fields > len(lines) and not is_babi(lines) and delimited.delimiter(head, ";,") == mark
+        ):
+            return mark
+    return delimited.delimiter(head, ";,") if unpacked(source).suffix.lower() == ".csv" else None
+
+
+def _is_wikimovies(lines: Lines) -> bool:
     """WikiMovies numbers its lines too, but tells no story and has no field of supporting facts."""
-    return not re.search(r'(?m)^[ "]*+(?!1\s)\d+\s|\t.*\t *\S', text) and all(
-        len(question_fields(content)) > 1 for _, content in numbered(text[: 1 << 16])[:1]
-    )
-
-
-def _unquoted(text: str) -> Lines:
-    """The lines, less the quotes that a spreadsheet puts around whole fields."""
-    if '"' in text and delimited.is_quoted(text, "\t"):
-        text = re.sub(r'(?m)(?:^|(?<=\t))"((?:[^"\n]|"")*+)"(?=\t|$)', lambda field: field[1].replace('""', '"'), text)
-    return numbered(text)
+    items = (content.strip() for _, content in lines if content.lstrip()[:1].isdigit())
+    alone = (line[:2] == "1 " and line.count("\t") < 2 for line in items)
+    return all(alone) and any(len(question_fields(content)) > 1 for _, content in lines[:20])
 
 
 def _read_cells(given: Iterable[delimited.Row], source: str) -> dict[str, list[Question]]:
@@ -89,7 +97,12 @@ def _read_cells(given: Iterable[delimited.Row], source: str) -> dict[str, list[Q
     if not rows:
         return {}
     header = [cell.lower() for cell in rows[0][1]]
-    if {"question", "sentence", "label"} <= set(header) or [*filter(None, header)][2:] in (["0"], ["1"]):
+    if {"question", "sentence", "label"} <= set(header) or [*filter(None, header)][2:] in (
+        ["0"],
+        ["1"],
+        ["0.0"],
+        ["1.0"],
+    ):
         return {"": tabbed.read_wikiqa(rows, source)}
     if "question" in header:
         return read_rows(tabbed.headed(header, rows[1:], source), source)

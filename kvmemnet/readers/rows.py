@@ -73,6 +73,8 @@ def _flattened(record: Record) -> Iterator[Record]:
         return
     try:
         for title, paragraph in squad_paragraphs(record) or [("", {})]:
+            if not isinstance(paragraph["context"], str):
+                raise TypeError
             for row in paragraph["qas"]:
                 answers = {"text": [answer["text"] for answer in row["answers"]]}
                 yield row | {"title": title, "context": paragraph["context"], "answers": answers}

@@ -105,9 +105,12 @@ def read_wikiqa(given: list[Row], source: str) -> list[Question]:
     names = header if "label" in header and "question" in header else ["question", "sentence", "label"]
     rows = []
     for line, cells in given[names is header :]:
-        row = dict(zip(names, cells))
-        if any(cells[len(names) :]) or row.get("label") not in ("0", "1") or not {"question", "sentence"} <= row.keys():
-            raise InputError(f"expected {len(names)} fields with tabs between, and a label of 0 or 1", source, line)
+        row = {name: cell for name, cell in zip(names, cells) if cell}
+        row["label"] = row.get("label", "").removesuffix(".0")
+        if any(cells[len(names) :]) or row["label"] not in ("0", "1") or not {"question", "sentence"} <= row.keys():
+            raise InputError(
+                f"expected {len(names)} fields, with a question, a sentence and a label of 0 or 1", source, line
+            )
         rows.append((row, Fact(row["sentence"], source, line, None, row.get("documenttitle", ""))))
     questions = []
     for (_, text), group in groupby(rows, lambda pair: (pair[0].get("questionid"), pair[0]["question"])):

@@ -1,0 +1,125 @@
+import io
+import json
+
+import pypdf
+import pytest
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from kvmemnet.errors import InputError
+from kvmemnet.readers import read_facts
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return [(fact.title, fact.line, fact.text) for fact in read_facts(tmp_path / name)]
+
+    return read
+
+
+def named(**entries):
+    values = {key: NameObject(value) if isinstance(value, str) else value for key, value in entries.items()}
+    return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
+
+
+def typeset(*pages, password=None):
+    writer, buffer = pypdf.PdfWriter(), io.BytesIO()
+    font = named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+    for text in pages:
+        page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
+        content.set_data(f"BT /F 10 Tf 12 TL 50 750 Td {''.join(f'({line}) Tj T* ' for line in text)}ET".encode())
+        page.update(named(Resources=named(Font=named(F=font))))
+        page.replace_contents(content)
+    if password:
+        writer.encrypt(password)
+    writer.write(buffer)
+    return buffer.getvalue()
+
+
+def test_html(read):
+    page = """<html><head><title>Guide</title><style>p { color: red }</style></head><body>
+<nav><ul><li>Home</ul></nav><script>
+let a = "No.";
+</script><p>Hello.<!-- a
+note --> It is <b>op</b>en &amp; warm.
+<h2>Opening <i>hours</i></h2>
+<p>
+We open at
+7. We shut at 9.</p><ul><li>Tea<li>Cake<br>Buns</ul>
+<table><tr><th>Day<td><p>Monday</table><pre>
+make
+run. Now</pre><p hidden>Gone.</p>"""
+    assert read(page, "a.html") == [
+        ("Guide", 4, "Hello."),
+        ("Guide", 5, "It is open & warm."),
+        ("Opening hours", 8, "We open at 7."),
+        ("Opening hours", 9, "We shut at 9."),
+        ("Opening hours", 9, "Tea"),
+        ("Opening hours", 9, "Cake"),
+        ("Opening hours", 9, "Buns"),
+        ("Opening hours", 10, "Day | Monday"),
+        ("Opening hours", 11, "make"),
+        ("Opening hours", 12, "run. Now"),
+    ]
+
+
+def test_markdown_keeps_code_and_html(read):
+    text = "# Setup\n```sh\n  make  all\n}\n```\n\n<div>\nAsk Bo.\n</div>\n"
+    assert read(text, "a.md") == [("Setup", 3, "make  all"), ("Setup", 8, "Ask Bo.")]
+
+
+def test_pdf_lines_are_joined_and_cited_by_page(read):
+    first = [
+        "Staff guide",
+        "Leave",
+        "Every member of the part-time staff has to ask the head of the depart-",
+        "ment for leave. The form goes to the office of the manager, who is Priya",
+        "Nair. It takes a week for all those who work in the warehouse, if part-",
+        "time, and two weeks for all of those who work on the other sites in the",
+        "1",
+    ]
+    assert [found[1:] for found in read(typeset(first, ["Staff guide", "north. Be patient.", "2"]), "a.pdf")] == [
+        (1, "Staff guide"),
+        (1, "Leave"),
+        (1, "Every member of the part-time staff has to ask the head of the department for leave."),
+        (1, "The form goes to the office of the manager, who is Priya Nair."),
+        (
+            1,
+            "It takes a week for all those who work in the warehouse, if part-time, "
+            "and two weeks for all of those who work on the other sites in the north.",
+        ),
+        (2, "Be patient."),
+    ]
+
+
+def test_squad_paragraphs_are_read_once_and_stand_apart(read):
+    paragraphs = [{"context": text, "qas": []} for text in ["It flies. It lands.", "It won.", "It won."]]
+    facts = read(json.dumps({"data": [{"title": "Up_(film)", "paragraphs": paragraphs}]}), "a.json")
+    assert facts == [("Up (film)", 1, "It flies."), ("Up (film)", 1, "It lands."), ("Up (film)", 3, "It won.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.pdf", typeset([]), "run OCR"),
+        ("a.pdf", typeset(["Hello."], password="secret"), "encrypted"),
+        ("a.pdf", typeset(["Hello."])[:200], "damaged"),
+        ("a.html", "<div>" * 5000 + "Hello.", "nested too deeply"),
+        ("a.md", ">" * 5000 + "Hello.", "nested too deeply"),
+        ("a.json", '{"data": [{"paragraphs": [{"context": null}]}]}', "paragraph 1"),
+    ],
+    ids=range(6),
+)
+def test_unreadable_documents_are_refused(read, name, data, message):
+    with pytest.raises(InputError, match=message):
+        read(data, name)
+
+
+def test_a_folder_names_every_file_that_gives_nothing(tmp_path, caplog):
+    contents = {"a.md": b"Hello.", "scan.pdf": typeset([]), "stub.md": b"# Soon", ".b.md": b"No.", ".git/c.md": b"No."}
+    (tmp_path / ".git").mkdir()
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    assert [fact.text for fact in read_facts(tmp_path)] == ["Hello."]
+    assert [name for name in contents if name in caplog.text] == ["scan.pdf", "stub.md", ".b.md"]
