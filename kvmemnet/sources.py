@@ -93,7 +93,7 @@ def _digest(file: str, format: str | None) -> bytes | None:
     if file == "-" or not Path(file).is_file() or not os.access(file, os.R_OK):
         return None
     with Path(file).open("rb") as content:
-        hashed = hashlib.file_digest(content, xxh3_128)  # type: ignore[arg-type]
+        hashed = hashlib.file_digest(content, xxh3_128)
     hashed.update(os.fsencode(f"\0{Path(file).name}\0{format}"))
     return hashed.digest()
 

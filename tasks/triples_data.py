@@ -3,7 +3,9 @@
 Directors, actors, studios and cities are drawn by Zipf's law, so a few are hubs, as every year and genre is.
 """
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ LARGEST = 1000  # answers of a sample question
 
 def name(number: int, ending: str = "") -> str:
     """Two words, different for each number."""
-    syllables = []
+    syllables: list[str] = []
     while number or len(syllables) < 4:
         number, digit = divmod(number, len(SYLLABLES))
         syllables.append(SYLLABLES[digit])
@@ -70,7 +72,7 @@ def write_triples(path: Path, size: int, seed: int = 0, questions: int = 200) ->
         n = int(rng.integers(films))
         made = np.flatnonzero(director == director[n])
         others = made[made != n]
-        shapes = [
+        shapes: list[tuple[str, Callable[[int], str], Any]] = [
             (f"who directed {film(n)}", person, [director[n]]),
             (f"who acted in {film(n)}", person, cast[n]),
             (f"what year was {film(n)} released", str, [year[n]]),

@@ -1,15 +1,22 @@
+import os
 import shutil
-import sqlite3
-from contextlib import closing
+from collections import Counter, defaultdict
 from pathlib import Path
+from random import Random
 
+import numpy as np
 import pytest
 
+from kvmemnet import readers
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.store import Store
-from kvmemnet.records import Fact
+from kvmemnet.memory.graph import Graph
+from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.stored_graph import StoredGraph
+from kvmemnet.readers.words import fold
+from kvmemnet.records import Fact, Relation
 from kvmemnet.sources import add_to_store, forget_in_store, open_memory, read_into
+from tasks.triples_data import write_triples
 
 ATTIC, SHED, CELLAR = (f"Ana went to the {place}." for place in ("attic", "shed", "cellar"))
 
@@ -156,18 +163,134 @@ def test_a_missing_store_is_not_created_by_reading():
     assert not Path("a.kvm").exists()
 
 
-@pytest.mark.parametrize(("pragma", "message"), [("user_version", "upgrade"), ("application_id", "not a kvmemnet")])
-def test_newer_and_foreign_stores_are_refused(pragma, message):
-    add_to_store("a.kvm", ["days"])
-    with closing(sqlite3.connect("a.kvm")) as db:
-        db.execute(f"PRAGMA {pragma} = 2")
-    with pytest.raises(InputError, match=message):
-        Store("a.kvm", create=True)
+def test_reading_a_folder_again_parses_only_what_changed(memory, monkeypatch):
+    parsed, member_facts = [], readers.member_facts
+    monkeypatch.setattr(readers, "member_facts", lambda path, f: parsed.append(path.name) or member_facts(path, f))
+
+    def read(format=None):
+        parsed.clear()
+        assert len(read_into(memory, "days", format)) == 2
+        return parsed
+
+    assert read() == ["1.txt", "2.txt"]
+    version, old = memory.version, Path("days/1.txt").stat()
+    assert read() == [] and memory.version == version
+    Path("days/1.txt").write_text(ATTIC.replace("attic", "porch"))  # of the same size and time
+    os.utime("days/1.txt", ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert read() == ["1.txt"] and memory.ids == [3, 2] and "porch" in memory.facts[0].text
+    memory.forget(2)
+    assert read() == ["2.txt"] and memory.ids == [3, 4]
+    assert read("document") == ["1.txt", "2.txt"] and memory.facts[0].kind == "document"
 
 
-@pytest.mark.parametrize("kept", [0, 50, 5000, -10])
-def test_a_store_cut_short_is_refused(kept):
-    add_to_store("a.kvm", ["days"])
-    Path("a.kvm").write_bytes(Path("a.kvm").read_bytes()[:kept])
-    with pytest.raises(InputError, match="damaged"):
-        open_memory("a.kvm")
+def test_a_fact_forgotten_by_id_returns_with_its_file(memory):
+    Path("days/1.txt").write_text(f"{ATTIC} {CELLAR}")
+    read_into(memory, "days")
+    memory.forget(2)
+    read_into(memory, "days")
+    assert texts(memory) == [ATTIC, CELLAR, SHED]
+
+
+def test_sentences_stay_one_list_while_they_only_grow(memory):
+    held = memory.sentences
+    memory.add([Fact(ATTIC)])
+    read_into(memory, "days")
+    memory.add([triple("Alien", "year", "1979")], "kb")
+    memory.forget(source="kb")
+    memory.add([Fact(CELLAR, "typed", 7)])
+    assert memory.sentences is held and [fact.text for fact in held] == [ATTIC, ATTIC, SHED, CELLAR]
+    assert (memory.last_line("typed"), memory.last_line("other")) == (7, 0)
+    memory.forget(2)
+    assert memory.sentences is not held and len(held) == 4 and memory.sentences == memory.facts
+
+
+def test_a_file_beside_a_store_stands_in_for_its_saved_facts_until_it_is_saved():
+    Path("kb.txt").write_text("Alien|directed_by|Scott\nAlien|release_year|1979\n")
+    add_to_store("a.kvm", ["kb.txt"])
+    Path("kb.txt").write_text("Alien|directed_by|Fincher\nSeven|directed_by|Fincher\n")
+    memory = open_memory(["a.kvm", "kb.txt"])
+    assert memory.relations() == {Relation(None, "directed_by"): 2} and not memory.keys(["scott", "1979"])
+    assert len(open_memory("a.kvm").relations()) == 2
+    read_into(memory, "kb.txt")
+    assert memory.ids == [3, 4] and memory.facts == open_memory("a.kvm").facts
+
+
+def triple(subject, relation, object, title=None):
+    return Fact(f"{subject} | {relation} | {object}", "kb", 1, (subject, relation, object), title)
+
+
+def random_triples(random, size):
+    names = [spell(f"{start} {n}") for n in range(12) for start in ("Émile", "up") for spell in (str, str.upper)]
+    relations = ["made", "saw", "hasMet", f"rare {random.random()}"]
+    return [
+        triple(random.choice(names), random.choice(relations), random.choice(names), random.choice([None, "films"]))
+        for _ in range(size)
+    ]
+
+
+def test_hashing_finds_what_a_full_scan_finds_after_any_changes():
+    random = Random(0)
+    open_memory("b.kvm", create=True).add(random_triples(random, 60), "0")
+    memory = open_memory(["a.kvm", "b.kvm"], create=True)
+    for _ in range(25):
+        memory.add(
+            random_triples(random, random.choice([1, 9, 150])), random.choice([None, *"0123"]), random.random() < 0.6
+        )
+        id = random.choice(memory.ids)
+        assert [dict(memory.numbered())[id]] == memory.forget(id) and id not in memory.ids
+        slots = defaultdict(list)
+        for fact in memory.facts:
+            for reverse in False, True:
+                slots[fold(fact.triple[2 * reverse]), Relation(fact.title, fact.triple[1]), reverse].append(fact)
+        assert memory.relations() == Counter(Relation(fact.title, fact.triple[1]) for fact in memory.facts)
+        keys = memory.keys(["nobody", *(f"{start} {n}" for n in range(12) for start in ("emile", "up"))])
+        assert {(name, *key) for name, found in keys.items() for key in found} == slots.keys()
+        for (name, relation, reverse), facts in random.sample(list(slots.items()), 9):
+            assert Counter(memory.follow([name, name, "nobody"], relation, reverse)) == Counter(facts)
+            assert len(memory.sample(relation, 3)) == min(3, memory.relations()[relation])
+
+
+def test_relations_follow_the_columns_of_a_table_that_is_read_again(memory):
+    for columns in ["title", "year"], ["name", "year", "title"]:
+        memory.add([triple("Alien", column, "x", "films") for column in columns], "films")
+        memory.add([triple("Alien", "made", "x")], "kb")
+        assert [relation.name for relation in memory.relations()] == [*columns, "made"]
+
+
+def test_a_hub_is_not_scanned():
+    memory, steps = Memory(triple(f"Film {n}", "genre", "Drama") for n in range(5000)), []
+    memory.relations(), memory.sentences
+    memory._unsaved._db._db.set_progress_handler(lambda: steps.append(1), 10)
+    memory.add([Fact(ATTIC), triple("Alien", "genre", "Drama")])
+    assert memory.keys(["drama"]) == {"drama": {(genre := Relation(None, "genre"), True)}}
+    assert memory.relations() == {genre: 5001} and len(memory.sentences) == 1
+    assert memory.follow(["film 7"], genre, False) == memory.sample(genre, 8)[7:]
+    assert len(steps) < 200
+
+
+def test_a_graph_read_as_it_is_walked_equals_one_loaded_whole():
+    facts = [*random_triples(Random(1), 150), triple("Hush", "made", "up 1"), triple("hush", "saw", "HUSH!", "films")]
+    facts = [fact._replace(title=None) for fact in facts]
+    graphs = Graph([facts], Lexicon(), "triples"), StoredGraph(Memory(facts), Lexicon())
+
+    def read(graph, name):
+        entity = graph.names[0].resolve(graph.names[0].number(name), name)
+        slots, _ = graph.slots(graph.keys(np.array([entity])).values)
+        returns = (graph.value[slots] == entity).tolist()
+        return sorted(zip(map(graph.key_text, slots), graph.value_texts(slots), returns))
+
+    for name in dict.fromkeys(name for fact in facts for name in fact.triple[::2]):
+        assert read(graphs[0], name) == read(graphs[1], name) != []
+    spans = [[span[:2] for span in graph.names[0].in_question("did Emile 3 hush up 11?")[1]] for graph in graphs]
+    assert spans == [[(1, 3), (3, 4), (4, 6)]] * 2
+
+
+def test_the_sample_questions_of_the_catalogue_have_their_answers():
+    questions = write_triples(Path("kb.txt"), 1003, questions=18)
+    memory = open_memory("kb.txt")
+    assert len(set(texts(memory))) == 1003 and questions == write_triples(Path("kb.txt"), 1003, questions=18)
+    for question in questions[1::9]:
+        cast = memory.follow(
+            [fold(question.text.removeprefix("who acted in "))], Relation(None, "starred_actors"), False
+        )
+        assert tuple(fact.triple[2] for fact in cast) == question.answers

@@ -129,7 +129,7 @@ class StoredGraph:
 
     def key_text(self, slot: int) -> str:
         reverse = self.reverse[self._key[slot]]
-        triple = self.facts[self.fact[slot]].triple or ()
+        triple = self.facts[self.fact[slot]].triple or ("", "", "")
         return f"{triple[2 * reverse]} {'!' * reverse}{' '.join(relation_words(triple[1]))}"
 
     def value_texts(self, slots: np.ndarray) -> list[str]:
