@@ -179,6 +179,7 @@ def test_files_named_outright_are_used_and_get_distinct_names(write):
         (STORY + "5 Who?\tBo\t2\n", ":5: supporting fact"),
         ("1 Ana hid.\n", "no questions"),
         ("Ana hid.\n", "no known format"),
+        ("1 who?\tBo\nwhy?\tNo\n1 when?\tNow\n", ":2: expected 1, a question"),
         ("who\tBo\nwhy\n", ":2: expected a question"),
         ('{"question": "Who?"}\n{"question": \n', ":2: is not valid JSON"),
         ('{"question": "\\ud800"}', ":1: is not valid JSON"),

@@ -119,6 +119,10 @@ def test_a_header_of_triples_may_be_in_any_order(read):
     assert triples(read('{"head": "Up", "tail": "Pixar", "relation": "by"}', "a.jsonl")) == [("Up", "by", "Pixar")]
 
 
+def test_a_table_needs_no_suffix(read):
+    assert read("name,room\nAna,101\nBo,102\n", "staff.txt")[1].triple == ("Ana", "room", "101")
+
+
 def test_format_table_overrides_triples(read):
     assert triples(read("a|b|c\nd|b|e\n", format="table")) == [("d", "a", "d"), ("d", "b", "b"), ("d", "c", "e")]
 

@@ -13,15 +13,16 @@ from kvmemnet.readers.files import Lines, notice
 SAMPLE = 1000  # rows that decide how a file is read
 Row = tuple[int, list[str]]  # a line's number and its cells, of which at least one is filled
 _MAX_TITLE = 20  # rows
-_UNSPACED = re.compile(r"[,;](?! |\d{3}\b)")
+_UNSPACED = re.compile(r"[,;](?! |$|(?<=\d,)\d{3}\b)")
 _DECLARED = re.compile(r'\A"?sep=(.)"?$', re.MULTILINE)  # Excel's way to name the delimiter
 
 
 def is_delimited(lines: Lines) -> bool:
     """Whether most lines have bars or tabs inside, or commas or semicolons as CSV has them and prose does not."""
     sample = [content.strip() for _, content in lines[:SAMPLE]]
+    least = 1 if len(sample) > 2 else 2
     marked = sum(
-        "|" in content or "\t" in content or (len(_UNSPACED.findall(content)) > 1 and not content.endswith("."))
+        "|" in content or "\t" in content or (len(_UNSPACED.findall(content)) >= least and not content.endswith("."))
         for content in sample
     )
     return 2 * marked > len(sample) or (2 * marked == len(sample) and sample[-1].count("|") == 2)

@@ -107,7 +107,7 @@ def _read_cells(given: Iterable[delimited.Row], source: str) -> dict[str, list[Q
     if "question" in header:
         return read_rows(tabbed.headed(header, rows[1:], source), source)
     rows = tabbed.question_first(rows, source)
-    if all(re.match(r"1\s", cells[0]) for _, cells in rows[:20]):
+    if 2 * sum(bool(re.match(r"1\s", cells[0])) for _, cells in rows) > len(rows):
         return {"": tabbed.read_wikimovies(rows, source)}
     return {"": tabbed.read_metaqa(rows, source)}
 
