@@ -14,7 +14,7 @@ from kvmemnet import readers
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory, nothing_to_forget
 from kvmemnet.memory.parts import Added, Part, Reading, Source, origin_of
-from kvmemnet.memory.store import Store, is_store
+from kvmemnet.memory.store import PAGE, Store, is_store
 from kvmemnet.memory.writing import BATCH
 from kvmemnet.records import Fact
 
@@ -106,8 +106,11 @@ def _file(origin: str, file: Any, format: str | None, read: Callable[[Any, str |
 
 
 def _stored(path: str) -> Iterator[Fact]:
-    with closing(Store(path)) as store, closing(store.scan()) as facts:
-        yield from (fact for _, fact in facts)
+    with closing(Store(path)) as store:
+        stamp = store.stamp()
+        yield from (fact for _, fact in store.scan(page=PAGE))
+        if store.stamp(look=False) != stamp:
+            raise InputError("was changed while it was being read; add it again", path)
 
 
 def _checked(facts: Iterator[Fact], check: Check) -> Iterator[Fact]:

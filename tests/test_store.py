@@ -257,6 +257,16 @@ def test_relations_follow_the_columns_of_a_table_that_is_read_again(memory):
         assert [relation.name for relation in memory.relations()] == [*columns, "made"]
 
 
+def test_facts_are_listed_in_pages_and_no_lock_is_held_between_them(memory):
+    for name in "abca":
+        memory.add([Fact(f"{name} {number}") for number in range(4)], name)
+    for page in 1, 3, 4, 12:
+        assert list(memory.numbered(page=page)) == list(zip(memory.ids, memory.facts))
+    for id, _ in memory.numbered(page=3):
+        memory.forget(id)
+    assert memory.facts == []
+
+
 def test_a_hub_is_not_scanned():
     memory, steps = Memory(triple(f"Film {n}", "genre", "Drama") for n in range(5000)), []
     memory.relations(), memory.sentences

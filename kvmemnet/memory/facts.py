@@ -7,7 +7,7 @@ from typing import Any
 
 from kvmemnet.errors import InputError
 from kvmemnet.memory.parts import Added, Part, Reading, Source, is_path, origin_of
-from kvmemnet.memory.store import END, Store
+from kvmemnet.memory.store import END, PAGE, Store
 from kvmemnet.records import Fact, Relation
 
 
@@ -38,7 +38,7 @@ class Memory:
     def sentences(self) -> list[Fact]:
         """The facts of stories and documents. It stays the same list for as long as it only grows."""
         if self._sentences_version != (version := self.version):
-            held, now = self._sentences, [fact for _, fact in self.numbered(sentences=True)]
+            held, now = self._sentences, [fact for _, fact in self.numbered(sentences=True, page=END)]
             if now[: len(held)] == held:
                 held += now[len(held) :]
             else:
@@ -59,11 +59,11 @@ class Memory:
     def ids(self) -> list[int]:
         return self._loaded()[0]
 
-    def numbered(self, sentences: bool = False) -> Iterator[tuple[int, Fact]]:
-        """Each fact with its id, read as it is taken. Memory cannot be used otherwise until the last has been."""
+    def numbered(self, sentences: bool = False, page: int = PAGE) -> Iterator[tuple[int, Fact]]:
+        """Each fact with its id, read a page at a time."""
         for place, (store, start) in enumerate(self._runs):
             stop = next((first for later, first in self._runs[place + 1 :] if later is store), END)
-            yield from self._named(store, store.scan(start, stop, sentences))
+            yield from self._named(store, store.scan(start, stop, sentences, page))
 
     def sources(self) -> set[str]:
         return {source for store in self._stores for source in store.sources()}
@@ -144,8 +144,9 @@ class Memory:
         root, gone = origin_of(source), []
         for store in self._held():
             own = self._own_id(store, id)
-            gone += store.find(own, root)
-            store.forget(own, root) if store in (self.store, self._unsaved) else store.hide(own, root)
+            if found := store.find(own, root):
+                gone += found
+                store.forget(own, root) if store in (self.store, self._unsaved) else store.hide(own, root)
         if not gone:
             raise nothing_to_forget(id, source)
         return gone
@@ -176,7 +177,7 @@ class Memory:
 
     def _loaded(self) -> tuple[list[int], list[Fact]]:
         if "facts" not in (cache := self._cached()):
-            numbered = dict(self.numbered())
+            numbered = dict(self.numbered(page=END))
             cache["facts"] = list(numbered), list(numbered.values())
         return cache["facts"]
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from kvmemnet.memory.writing import Change, Held, checksum, key_of, next_id
 from kvmemnet.records import Fact, Relation
 
 END = 2**63 - 1  # past every id
+PAGE = 10_000  # facts listed at a time
 SIDES = "subject", "object"
 COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title"
 
@@ -107,16 +108,22 @@ class Store:
         with self._db.transaction():
             return next_id(self._db, "parts")
 
-    def scan(self, start: int = 0, stop: int = END, sentences: bool = False) -> Generator[tuple[int, Fact], None, None]:
-        """The facts of a range of parts in time order, with their ids. Writers wait until the last is taken."""
-        which = f"relation = {SENTENCE}" if sentences else f"+relation != {ERASED}"
-        with self._reading():
-            yield from self._select(
-                f"parts CROSS JOIN facts WHERE parts.id >= ? AND parts.id < ? AND facts.id BETWEEN first AND last"
-                f" AND {which} {self._shown} ORDER BY parts.id, facts.id",
-                start,
-                stop,
-            )
+    def scan(
+        self, start: int = 0, stop: int = END, sentences: bool = False, page: int = END
+    ) -> Iterator[tuple[int, Fact]]:
+        """The facts of a range of parts in time order, with their ids. Writers may come between two pages."""
+        which, done = f"relation = {SENTENCE}" if sentences else f"+relation != {ERASED}", 0
+        while True:
+            with self._reading():
+                ahead = "facts.id BETWEEN max(first, (parts.id = ?) * ? + 1) AND last"
+                chosen = f"parts.id >= ? AND parts.id < ? AND {ahead} AND {which} {self._shown}"
+                rows = f"parts CROSS JOIN facts WHERE {chosen} ORDER BY parts.id, facts.id LIMIT ?"
+                facts = list(self._select(rows, start, stop, start, done, page))
+                if facts:
+                    start, done = self._db.run("SELECT part, id FROM facts WHERE id = ?", facts[-1][0]).fetchone()
+            yield from facts
+            if len(facts) < page:
+                return
 
     def find(self, id: int | None = None, root: str = "") -> list[Fact]:
         """What `forget` would erase."""
