@@ -20,6 +20,7 @@ from kvmemnet.query.transformer import Transformer
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+JUDGE = "cross-encoder/qnli-electra-base"
 READER = "deepset/tinyroberta-squad2"
 FOLDER = "KVMEMNET_PRETRAINED"  # names a folder that holds each model in a subfolder, such as all-MiniLM-L6-v2
 FILES = "config.json", "tokenizer.json", "model.safetensors"
@@ -47,9 +48,8 @@ class Pretrained:
 
     def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
         """A cross-encoder's logit for each text."""
-        linear = self.transformer.linear
         states = self._states(self.tokenizer.encode(question, text) for text in texts)
-        return [linear("classifier", linear("pooler.dense", state[0]).tanh()).item() for state in states]
+        return [self.transformer.classify(state[0]).item() for state in states]
 
     def bounds(self, question: str, text: str) -> tuple[Tensor, list[tuple[int, int]]]:
         """A reader's start and end logits for "no answer" and then each token of the text, with the tokens' offsets."""

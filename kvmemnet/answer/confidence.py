@@ -9,7 +9,8 @@ from kvmemnet.memory.sentences import terms
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.words import WORD
 
-SURE = 0.85  # log odds of the right place at which reading stops
+SURE = 1  # log odds of the right place at which reading stops
+HOPELESS, REJECTED = -12, -6  # below this margin the judge is not asked, and is taken to give this logit
 
 
 class Reading(NamedTuple):
@@ -25,21 +26,29 @@ class Reading(NamedTuple):
 
 
 def reading(hops: Hops, hit: Hit, span: Span) -> Reading:
-    """The signs are the reader's margin, the sentence's relevance, a name in the question that memory never mentions,
-    and the share of the answer that only echoes the question."""
+    """The signs: the reader's margin, the reranker's and the judge's logits for the span's sentence, a name in the
+    question that memory never mentions, and the share of the answer that only echoes the question."""
     names = terms(" ".join(word for word in WORD.findall(hops.question)[1:] if not word.islower()))
     stranger = not all(any(name in memory for memory in hops.matches) for name in names)
     said = terms(span.text)
     echo = len(said & terms(hops.question)) / max(1, len(said))
-    return Reading(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], stranger, echo))
+    verdict = hops.verdict(span.slots[0].key) if span.margin > HOPELESS else REJECTED
+    return Reading(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
 
 
 class Weights(NamedTuple):
     """Three logistic regressions, each with its bias first."""
 
-    place: Sequence[float] = (-1.44, 0.2, 0.18, -2.05, -3.07)  # that a reading is the right place, from its signs
-    chosen: Sequence[float] = (1.5, 0.87)  # the same, given that it was the best of its question
-    ends: Sequence[float] = (0.48, 1.05)  # that its ends are right too, from its sharpness
+    place: Sequence[float] = (
+        -1.69,
+        0.12,
+        0.12,
+        0.33,
+        -2.21,
+        -3.15,
+    )  # that a reading is the right place, from its signs
+    chosen: Sequence[float] = (1.42, 0.97)  # the same, given that it was the best of its question
+    ends: Sequence[float] = (0.45, 1.07)  # that its ends are right too, from its sharpness
 
     def odds(self, reading: Reading) -> float:
         return _linear(self.place, *reading.signs)

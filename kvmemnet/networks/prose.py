@@ -10,7 +10,7 @@ from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import read
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
-from kvmemnet.pretrained import EMBEDDER, READER, RERANKER, pretrained
+from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.records import Question
 
@@ -35,7 +35,7 @@ class Prose:
         self._shared.catch_up()
         if self._own.facts != (context := question.context or ()):
             self._own = Sentences(context, self._own)
-        return Hops(question.text, [self._own, self._shared], partial(_relevance, question.text))
+        return Hops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
 
     def respond(self, hops: Hops, found: Iterator[Reading]) -> Guess:
         best = self.weights.choose(found)
@@ -82,5 +82,5 @@ def _read(hops: Hops, hit: Hit, window: list[Slot]) -> Reading | None:
     return span and reading(hops, hit, span)
 
 
-def _relevance(question: str, keys: list[str]) -> list[float]:
-    return pretrained(RERANKER, quick=True).relevance(question, keys)
+def _logits(model: str, question: str, keys: list[str]) -> list[float]:
+    return pretrained(model, quick=True).relevance(question, keys)

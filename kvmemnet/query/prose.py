@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.records import Read
 
+CrossEncoder = Callable[[str, list[str]], list[float]]
 WHOLE = 32  # a memory of this many slots is reranked whole
 HASHED = 8  # slots found by words, and again by embeddings
 EMBEDDED = 3000  # a memory of this many slots is embedded whole, once words have failed
@@ -29,8 +31,11 @@ class Hit(NamedTuple):
 class Hops:
     """The search for one question. `ranked` holds every slot found so far, best first, with its logit."""
 
-    def __init__(self, question: str, memories: Sequence[Sentences], cross_encoder: Callable[[list[str]], list[float]]):
-        self.question, self._cross_encoder = question, cross_encoder
+    def __init__(
+        self, question: str, memories: Sequence[Sentences], reranker: CrossEncoder, judge: CrossEncoder
+    ) -> None:
+        self.question, self._reranker = question, reranker
+        self.verdict = cache(lambda key: judge(question, [key])[0])  # the logit that a slot answers the question
         self._logits: dict[str, float] = {}
         self.matches = {memory: memory.by_words(terms(question)) for memory in memories if memory.slots}
         self.ranked: list[Hit] = []
@@ -75,7 +80,7 @@ class Hops:
 
     def relevance(self, slots: Sequence[Slot]) -> list[float]:
         if new := [slot.key for slot in slots if slot.key not in self._logits]:
-            self._logits.update(zip(new, self._cross_encoder(new)))
+            self._logits.update(zip(new, self._reranker(self.question, new)))
         return [self._logits[slot.key] for slot in slots]
 
 

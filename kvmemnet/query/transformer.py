@@ -1,4 +1,4 @@
-"""The forward pass of BERT and RoBERTa. `transformers` does the same, but takes seconds to import.
+"""The forward pass of BERT, RoBERTa and ELECTRA. `transformers` does the same, but takes seconds to import.
 
 K the tokens of a batch of texts, D width, H heads. Nothing is padded, so no text's result depends on the others.
 """
@@ -39,6 +39,12 @@ class Transformer:
             hidden = F.gelu(self.linear(f"{layer}.intermediate.dense", x))
             x = self.norm(f"{layer}.output", x + self.linear(f"{layer}.output.dense", hidden))
         return x
+
+    def classify(self, first: Tensor) -> Tensor:
+        """The logit of a text, from its first token's state."""
+        if self.config["model_type"] == "electra":
+            return self.linear("classifier.out_proj", F.gelu(self.linear("classifier.dense", first)))
+        return self.linear("classifier", self.linear("pooler.dense", first).tanh())
 
     def attend(self, name: str, x: Tensor, lengths: list[int]) -> Tensor:
         parts = torch.stack([self.linear(f"{name}.{part}", x) for part in ("query", "key", "value")]).float()
