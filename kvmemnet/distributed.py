@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from kvmemnet.errors import InputError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def size() -> int:

@@ -36,7 +36,7 @@ class Optimiser:
     """All of its state is the flat dictionary `state`, which safetensors can hold."""
 
     def __init__(self, network: nn.Module, settings: Settings) -> None:
-        stacks, others = defaultdict(list), []
+        stacks, others = defaultdict[torch.Size, list[Tensor]](list), list[Tensor]()
         for name, weight in network.named_parameters():
             hidden = weight.ndim == 2 and min(weight.shape) >= 16 and settings.matrix_rate
             table = any(word in name for word in ("embedding", "position", "label"))
