@@ -11,7 +11,7 @@ from kvmemnet import Question, readers
 from tasks.bench import percent, table
 
 DATA = Path(__file__).with_name("data")
-UNANSWERABLE = 0.2  # the share of a user's questions that confidence assumes to have no answer in memory
+UNANSWERABLE = 0.1  # the share of a user's questions that confidence assumes to have no answer in memory
 OVERLAP = 0.4  # token F1 at which a span counts as the right place
 
 

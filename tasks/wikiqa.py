@@ -1,5 +1,6 @@
-"""WikiQA: Miller et al.'s network ranks the sentences of a Wikipedia summary."""
+"""WikiQA: the document reader and Miller et al.'s network rank the sentences of a Wikipedia summary."""
 
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -26,24 +27,39 @@ def answerable(path: Path) -> list[Question]:
 
 
 def measures(questions: list[Question], rankings: list[list[str]]) -> list[str]:
-    """MAP and MRR."""
+    """MAP and MRR. A right sentence that is not ranked adds nothing."""
     ranks = [[n for n, text in enumerate(r, 1) if text in (q.answers or ())] for q, r in zip(questions, rankings)]
-    precision = fmean(fmean(found / rank for found, rank in enumerate(right, 1)) for right in ranks)
-    return [f"{precision:.4f}", f"{fmean(1 / right[0] for right in ranks):.4f}"]
+    precision = fmean(
+        sum(found / rank for found, rank in enumerate(right, 1)) / max(len(right), len(set(question.answers or ())))
+        for question, right in zip(questions, ranks)
+    )
+    return [f"{precision:.4f}", f"{fmean(1 / right[0] if right else 0 for right in ranks):.4f}"]
+
+
+def last_hop(model: Path | None, questions: list[Question]) -> list[str]:
+    """MAP, MRR, and the calibration error of the first sentence's weight."""
+    hops = [(answer.hops or [[]])[-1] for answer in kvmemnet.load(model).answer(questions, explain=True)]
+    gaps: dict[int, float] = defaultdict(float)
+    for question, hop in zip(questions, hops):
+        for first in hop[:1]:
+            gaps[min(9, int(10 * first.weight))] += first.weight - (first.value in (question.answers or ()))
+    error = sum(map(abs, gaps.values())) / len(questions)
+    return [*measures(questions, [[read.value for read in hop] for hop in hops]), f"{error:.3f}"]
 
 
 @benchmark
 @click.option("--seed", "seeds", type=int, multiple=True, default=[0], help="May be repeated.")
-def main(data: Path, runs: Path, threads: int, seeds: list[int]) -> None:
-    """MAP and MRR over the test questions that have a right sentence. DATA holds wikiqa."""
-    training, test = (answerable(data / "wikiqa" / f"WikiQA-{name}") for name in ("train.txt", "test.tsv"))
-    rows = []
-    for seed in seeds:
+@click.option("--paper/--no-paper", default=True, help="Train and score Miller et al.'s network too.")
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test")
+def main(data: Path, runs: Path, threads: int, seeds: list[int], paper: bool, split: str) -> None:
+    """MAP and MRR over the questions that have a right sentence. DATA holds wikiqa."""
+    training, test = (answerable(data / "wikiqa" / f"WikiQA-{name}") for name in ("train.txt", f"{split}.tsv"))
+    rows = [["the document reader", *last_hop(None, test), "none"]]
+    for seed in seeds if paper else ():
         model = runs / f"wikiqa-{seed}"
         took = trained(QuestionSet("train", training), model, threads=threads, seed=seed, **RECIPE)
-        answers = kvmemnet.load(model).answer(test, explain=True)
-        rankings = [[read.value for read in (answer.hops or [[]])[-1]] for answer in answers]
-        rows.append([f"seed {seed}", *measures(test, rankings), took])
-    rows.append(["the summary's own order", *measures(test, [[f.text for f in q.context or ()] for q in test]), ""])
-    rows.append(["Miller et al., with pretrained embeddings", "0.7069", "0.7265", "published"])
-    table([f"WikiQA test, {len(test)} questions", "MAP", "MRR", "Training"], rows)
+        rows.append([f"paper, seed {seed}", *last_hop(model, test), took])
+    in_order = [[fact.text for fact in question.context or ()] for question in test]
+    rows.append(["the summary's own order", *measures(test, in_order), "", ""])
+    rows.append(["Miller et al., with pretrained embeddings", "0.7069", "0.7265", "", "published"])
+    table([f"WikiQA {split}, {len(test)} questions", "MAP", "MRR", "Calibration error", "Training"], rows)

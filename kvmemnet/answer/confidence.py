@@ -9,7 +9,7 @@ from kvmemnet.memory.sentences import terms
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.words import WORD
 
-SURE = 1  # log odds of the right place at which reading stops
+SURE = 2  # log odds of the right place at which reading stops
 HOPELESS, REJECTED = -12, -6  # below this margin the judge is not asked, and is taken to give this logit
 
 
@@ -20,8 +20,8 @@ class Reading(NamedTuple):
 
     @property
     def sharpness(self) -> float:
-        """The log odds of this span against the others in its window."""
-        share = min(self.span.share, 0.99)
+        """The log odds of this span against the others in its sentence."""
+        share = min(max(self.span.share, 0.01), 0.99)
         return math.log(share / (1 - share))
 
 
@@ -39,16 +39,9 @@ def reading(hops: Hops, hit: Hit, span: Span) -> Reading:
 class Weights(NamedTuple):
     """Three logistic regressions, each with its bias first."""
 
-    place: Sequence[float] = (
-        -1.69,
-        0.12,
-        0.12,
-        0.33,
-        -2.21,
-        -3.15,
-    )  # that a reading is the right place, from its signs
-    chosen: Sequence[float] = (1.42, 0.97)  # the same, given that it was the best of its question
-    ends: Sequence[float] = (0.45, 1.07)  # that its ends are right too, from its sharpness
+    place: Sequence[float] = (-1.63, 0.12, 0.12, 0.3, -2.13, -1.9)  # that a reading is the right place, from its signs
+    chosen: Sequence[float] = (1.61, 0.67)  # the same, given that it was the best of its question
+    ends: Sequence[float] = (0.27, 0.82)  # that its ends are right too, from its sharpness
 
     def odds(self, reading: Reading) -> float:
         return _linear(self.place, *reading.signs)

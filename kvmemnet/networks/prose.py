@@ -20,7 +20,7 @@ DOUBT = 2  # how much lower a restatement's log odds may be than those of the an
 
 
 class Prose:
-    min_confidence = 0.3
+    min_confidence = 0.35
 
     def __init__(self, memory: Memory) -> None:
         self.memory, self.weights = memory, Weights()
@@ -53,7 +53,7 @@ class Prose:
         later = takewhile(lambda other: other > number, memory.holding(terms(hops.question) & terms(slot.value)))
         told = (Hit(memory, other, 1) for other in later if memory.slots[other].fact.kind == "story")
         for hit in islice(told, RESTATEMENTS):
-            found = _read(hops, hit, [hit.slot])
+            found = next(_read(hops, hit, [hit.slot]), None)
             likely = found and self.weights.odds(found) >= min(0, self.weights.odds(best) - DOUBT)
             if found and likely and wording.restates(found.span, best.span, hops.question):
                 hops.rerank([hit])
@@ -68,8 +68,7 @@ def readings(hops: Hops) -> Iterator[Reading]:
     def further(count: int) -> Iterator[Reading]:
         for hit in [hit for hit in hops.ranked if hit not in done][:count]:
             done.append(hit)
-            if found := _read(hops, hit, hit.memory.window(hit.number)):
-                yield found
+            yield from _read(hops, hit, hit.memory.window(hit.number))
 
     hops.by_words()
     yield from further(1)
@@ -77,9 +76,9 @@ def readings(hops: Hops) -> Iterator[Reading]:
     yield from further(READS)
 
 
-def _read(hops: Hops, hit: Hit, window: list[Slot]) -> Reading | None:
-    span = read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
-    return span and reading(hops, hit, span)
+def _read(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Reading]:
+    spans = read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
+    return (reading(hops, hit, span) for span in spans)
 
 
 def _logits(model: str, question: str, keys: list[str]) -> list[float]:
