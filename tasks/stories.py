@@ -70,7 +70,7 @@ def evidence_rows(model: Path, tests: Sequence[QuestionSet]) -> list[tuple[str, 
 def everyday_rows(split: str) -> list[tuple[str, str]]:
     questions = readers.read_questions(Path(__file__).parent / "data" / f"everyday_{split}.jsonl")
     answerable = [question for question in questions if question.answers]
-    whole, told = (kvmemnet.evaluate(QuestionSet(split, part)) for part in (questions, answerable))
+    whole, told = (kvmemnet.evaluate(QuestionSet(split, part), "stories") for part in (questions, answerable))
     right = whole.accuracy or 0
     return [
         (f"Bundled model, everyday stories ({split}): right, %", percent(right)),

@@ -85,8 +85,8 @@ def compiled(source, shapes=SLOTS):
     return re.compile(convert(source))
 
 
-ACTS = "muse depart move_adverbial move_there move_home move_from move_with move_together either absent carry give receive take_from take_at put"
-ACTS += " drop_new drop lose take move move_after leave move_invented"
+ACTS = "muse depart move_adverbial move_there move_home move_from move_with move_together either absent carry give"
+ACTS += " receive take_from take_at put drop_new drop lose take move move_after leave move_invented"
 STATEMENTS = "timed beside compare fits feels colour age lives works born likes fears eats chases hates"
 CLAUSES = {name: compiled(f"<{name}>") for name in ACTS.split()}
 CLAUSES["take_bare"] = compiled("<take>", SLOTS | {"t": f"{NOUN}(?:(?:{NOUN})?!and {NOUN})?"})

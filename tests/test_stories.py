@@ -14,7 +14,7 @@ from kvmemnet.model import BUNDLED
 
 @pytest.fixture
 def qa():
-    return kvmemnet.load()
+    return kvmemnet.load("stories")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,10 @@ def qa():
         ),
         ("The chest fits inside the chocolate.", "Is the chocolate bigger than the chest?", ["yes"]),
         ("The chocolate fits inside the chest.", "Is the chocolate bigger than the chest?", ["no"]),
+        ("Ana went to the kitchen. Ana went outside.", "Where is Ana?", ["outside"]),
+        ("Ana went to the kitchen. Ana wants to go to the beach.", "Where is Ana?", ["kitchen"]),
+        ("Ana went to the kitchen. Ana left.", "Is Ana in the kitchen?", ["no"]),
+        ("Ana took the apple. Ana ate the apple.", "What is Ana carrying?", ["nothing"]),
         ("", "Where is Mary?", []),
         ("John went to the kitchen.", "Where is Mary?", []),
         ("John went to the kitchen.", "Is Mary in the kitchen?", []),
@@ -52,6 +56,11 @@ def test_a_set_has_every_member(qa):
     assert sorted(qa.ask("What is Bo carrying?").answers) == ["blue key", "map", "red key"]
 
 
+def test_a_list_needs_no_articles(qa):
+    qa.tell("Ana bought milk, eggs and bread.")
+    assert sorted(qa.ask("What does Ana have?").answers) == ["bread", "eggs", "milk"]
+
+
 def test_a_later_fact_wins_however_long_the_story(qa):
     random = Random(0)
     people, places = ["Bo", "Cyd", "Dev", "Eli"], ["yard", "porch", "hall", "attic", "shed"]
@@ -65,7 +74,7 @@ def test_a_later_fact_wins_however_long_the_story(qa):
 
 def test_evidence_names_the_lines_used_and_explaining_shows_each_hop():
     house = Path(__file__).parents[1] / "examples" / "house.txt"
-    qa = kvmemnet.load(memory=[house])
+    qa = kvmemnet.load("stories", memory=[house])
     answer = qa.ask("Where is the lamp?", explain=True)
     assert [(fact.source, fact.line) for fact in answer.evidence] == [(str(house), 1), (str(house), 3)]
     assert len(answer.hops) == qa.model.settings.hops
@@ -81,7 +90,7 @@ def test_a_forgotten_fact_no_longer_counts(qa):
 
 def test_confidence_matches_how_often_answers_are_right():
     questions = kvmemnet.readers.read_questions(Path(__file__).parents[1] / "tasks" / "data" / "everyday_valid.jsonl")
-    answers = kvmemnet.load(min_confidence=0).answer(questions, cite=False)
+    answers = kvmemnet.load("stories", min_confidence=0).answer(questions, cite=False)
     right = [sorted(a.answers) == sorted(q.answers) for q, a in zip(questions, answers) if a.confidence >= 0.9]
     assert len(right) > 80
     assert sum(right) / len(right) >= 0.9
@@ -101,6 +110,6 @@ def test_the_model_is_under_five_megabytes():
 @pytest.mark.babi
 @pytest.mark.skipif("KVMEMNET_DATA" not in os.environ, reason="needs the bAbI files")
 def test_the_bundled_model_passes_every_babi_task():
-    report = kvmemnet.evaluate(Path(os.environ["KVMEMNET_DATA"], "babi", "en"))
+    report = kvmemnet.evaluate(Path(os.environ["KVMEMNET_DATA"], "babi", "en"), "stories")
     assert len(report.sets) == 20
     assert min(part.accuracy for part in report.sets) >= 0.95

@@ -23,6 +23,9 @@ class Lexicon:
     anchors: dict[str, list[int]] = field(default_factory=dict)  # question pattern -> words that memory must hold
     recalled: list[str] = field(default_factory=list)  # question patterns answered by a name that the story lacks
     longest: int = 1  # the most steps in an ordered answer
+    # Only the bundled model has these. Further training drops them, since it teaches new kinds of sentence.
+    cues: dict[str, list[float]] = field(default_factory=dict)  # the sieve's weights
+    pronouns: list[str] = field(default_factory=list)  # words that may lean on the sentence before
 
     @cached_property
     def ids(self) -> dict[str, int]:

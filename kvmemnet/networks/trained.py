@@ -1,6 +1,6 @@
 """A model that `train` wrote, reading one memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 
 from kvmemnet.answer.evidence import settle
@@ -8,56 +8,53 @@ from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
 from kvmemnet.designs import Slots
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.lexicon import in_story
+from kvmemnet.memory.passages import Passages
+from kvmemnet.memory.sieve import Sieve, Verdict
 from kvmemnet.model import Model
 from kvmemnet.records import Fact, Question
 
-CHUNK = 2000  # questions answered at a time, so that memory does not grow with a data set
+# Answered at a time, so that memory does not grow with a data set.
+CHUNK, CHUNK_SENTENCES = 2000, 200_000
 
 
 class Trained:
     def __init__(self, model: Model, memory: Memory, strict: bool = True) -> None:
-        self.strict = strict
-        self.model, self.memory, self.min_confidence = model, memory, model.settings.min_confidence
+        """Unless strict, a story model passes over triples and documents, which other networks read."""
+        self.model, self.memory, self.strict = model, memory, strict
+        self.min_confidence, self.sieve = model.settings.min_confidence, Sieve(model.lexicon)
         self._slots: tuple[int, Slots] | None = None
+        self._shared: tuple[list[Fact], int, Passages] = [], 0, Passages(self.sieve)
+        self._own: tuple[object, int, Passages] | None = None
+        self._check_memory()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        if not self._slots or self._slots[0] != self.memory.version:
-            if self.strict:
-                self.check(self.memory.facts)
-            self._slots = self.memory.version, self.model.slots([] if self.model.kind == "story" else self.memory.facts)
+        self._check_memory()
+        story = self.model.kind == "story"
+        version = 0 if story else self.memory.version  # a story's slots come with each question
+        if not self._slots or self._slots[0] != version:
+            self._slots = version, self.model.slots([] if story else self.memory.facts)
         slots = self._slots[1]
-        story = (
-            tuple(f for f in self.memory.facts if self.strict or f.kind == "story")
-            if self.model.kind == "story"
-            else ()
-        )
-        chunk = max(1, min(CHUNK, 100 * CHUNK // (len(story) + 1)))
-        holds = cache(lambda text: set(self.model.lexicon.symbols(text)))
-
-        def guess(asked: list[Question]) -> list[Guess]:
-            found = self.model.guesses(slots(asked)) if asked else ()
-            return [g if self._grounded(q, holds) else NO_GUESS for q, g in zip(asked, found)]
-
-        for start in range(0, len(questions), chunk):
-            asked = list(in_story(questions[start : start + chunk], story))
+        if not story:
+            for start in range(0, len(questions), CHUNK):
+                yield from self.model.guesses(slots(questions[start : start + CHUNK]))
+            return
+        for asked in self._chunks(questions):
+            guess = partial(self._guess, slots, cache(lambda text: set(self.model.lexicon.symbols(text))))
             guesses = guess(asked)
-            if cite and self.model.kind == "story":
+            if cite:
                 cited = settle(guess, asked, guesses)
                 guesses = [g._replace(trace=partial(_citing, g, facts)) for g, facts in zip(guesses, cited)]
             yield from guesses
 
     def reads(self, text: str) -> bool:
         """Whether a sentence or a question is of a kind that the model was trained on."""
-        symbols = self.model.lexicon.symbols(text)
-        return len(symbols) <= 16 and not any(symbol[-1].isdigit() for symbol in symbols)
+        return self.sieve.judge(text) >= Verdict.CHATTER
 
     def unread(self, question: Question) -> bool:
         """Whether the answer may lie in a sentence that the model does not read."""
-        story = [fact for fact in self.memory.facts if fact.kind == "story"]
-        return not all(self.reads(fact.text) for fact in (*story, *(question.context or ())))
+        return self._story(question).unread(question.text)
 
-    def check(self, facts: Sequence[Fact]) -> None:
+    def check(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
             if (fact.kind == "triples") != (self.model.kind == "triples"):
                 held, read = ("triples", "sentences") if fact.triple else ("sentences", "triples")
@@ -65,13 +62,54 @@ class Trained:
                     f"this source holds {held}, but the model reads {read}; leave --model out", fact.source
                 )
 
+    def _check_memory(self) -> None:
+        if self.strict and self.model.kind == "triples":
+            self.check(self.memory.sentences[:1])
+        elif self.strict:
+            self.check(fact for relation in self.memory.relations() for fact in self.memory.sample(relation, 1))
+
+    def _story(self, question: Question) -> Passages:
+        """Memory's sentences, then the question's own. Each sentence of memory is judged once."""
+        (known, count, shared), told = self._shared, self.memory.sentences
+        if known is not told:
+            count, shared = 0, Passages(self.sieve)
+        shared.extend(self._sentences(told[count:]))
+        self._shared = told, len(told), shared
+        if not question.context:
+            return shared
+        if not self._own or self._own[0] is not question.context or self._own[1] != self.memory.version:
+            own = Passages(self.sieve, [*shared.facts, *self._sentences(question.context)])
+            self._own = question.context, self.memory.version, own
+        return self._own[2]
+
+    def _sentences(self, facts: Sequence[Fact]) -> Sequence[Fact]:
+        return facts if self.strict else [fact for fact in facts if fact.kind == "story"]
+
+    def _chunks(self, questions: Sequence[Question]) -> Iterator[list[Question]]:
+        """The questions, each with all that the network is to read as its context."""
+        chunk, size = list[Question](), 0
+        for question in questions:
+            if self.model.lexicon.cues or self.memory.sentences:
+                question = question._replace(context=self._story(question).read(question.text))
+            chunk.append(question)
+            size += len(question.context or ())
+            if len(chunk) == CHUNK or size >= CHUNK_SENTENCES:
+                yield chunk
+                chunk, size = [], 0
+        if chunk:
+            yield chunk
+
+    def _guess(self, slots: Slots, holds: Callable[[str], set[str]], asked: list[Question]) -> list[Guess]:
+        found = self.model.guesses(slots(asked)) if asked else ()
+        return [g if self._grounded(q, holds) else NO_GUESS for q, g in zip(asked, found)]
+
     def _grounded(self, question: Question, holds: Callable[[str], set[str]]) -> bool:
         """A story cannot answer about someone it never mentions, whatever the network makes of it."""
-        return self.model.kind != "story" or all(
+        return all(
             any(not holds(fact.text).isdisjoint(group) for fact in reversed(question.context or ()))
             for group in self.model.lexicon.needs(question.text)
         )
 
 
 def _citing(guess: Guess, evidence: list[Fact]) -> Trace:
-    return guess.trace()._replace(evidence=evidence)
+    return guess.trace()._replace(evidence=[fact for fact in evidence if fact.text])

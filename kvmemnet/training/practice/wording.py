@@ -44,7 +44,7 @@ class Wording:
         self.rng = Random(seed)
         self.random = self.rng.random
         self.words: dict[str, Any] = _split(_load("words"))
-        patterns = _load("events") | _load("facts")
+        patterns = _load("events") | _load("facts") | _load("prose")
         self._rules = {name: _parse(iter(_TOKEN.findall("|".join(rule)))) for name, rule in patterns.items()}
         self._pools: dict[tuple[str, bool], dict[int, str]] = {}
         self._used = set(re.findall(r"\w+", f"{self.words} {patterns}".lower()))
