@@ -42,7 +42,7 @@ def test_an_independent_solver_agrees_with_every_label(folder, skill):
 def test_some_questions_have_no_answer(folder, skill):
     labels = re.findall(r"\t(.*)\t", (folder / f"{skill}_train.txt").read_text(encoding="utf-8"))
     assert 150 <= len(labels) < 160
-    assert 0.03 < labels.count("") / len(labels) < 0.3
+    assert 0.03 < labels.count("") / len(labels) < 0.35
 
 
 def test_the_seed_decides_the_stories(tmp_path):

@@ -41,15 +41,15 @@ class Passages:
             self.counts[verdict] += 1
 
     def read(self, question: str) -> tuple[Fact, ...]:
-        """The sentences that may bear on a question, in order. A blank one stands for an antecedent left out."""
-        prose = self.counts[Verdict.PROSE]
-        if not self.lexicon.cues or not prose and len(self.facts) <= WHOLE:
+        """The sentences that may bear on a question, in order."""
+        prose, short = self.counts[Verdict.PROSE], len(self.facts) <= WHOLE
+        if not self.lexicon.cues or short and not prose:
             return tuple(self.facts)
-        if len(self.facts) <= WHOLE and prose <= max(2, len(self.facts) // 5):
+        if short and prose <= max(2, len(self.facts) // 5):
             # A sentence about the story's own people and things is read, however strange its wording.
             told = list(zip(self.facts, self.verdicts))
             cast = set().union(*(self._names(fact.text) for fact, verdict in told if verdict == Verdict.FACT))
-            return tuple(f if v != Verdict.PROSE or cast & self._names(f.text) else _blank(f) for f, v in told)
+            return tuple(fact for fact, verdict in told if verdict != Verdict.PROSE or cast & self._names(fact.text))
         self._hash()
         names = self._names(question)
         chosen, seen = set() if names else set(range(len(self._passages))), set[str]()
@@ -59,25 +59,22 @@ class Passages:
             seen |= names
             texts = {self.facts[place].text for passage in found for place in self._passages[passage]}
             names = set().union(*map(self._names, texts)) - seen
-        return tuple(fact for passage in sorted(chosen) for fact in self._told(self._passages[passage]))
-
-    def _told(self, places: list[int]) -> list[Fact]:
-        facts = [self.facts[place] for place in places]
-        return [_blank(facts[0]), *facts] if self._leans(facts[0].text) else facts
+        return tuple(self.facts[place] for passage in sorted(chosen) for place in self._passages[passage])
 
     def _hash(self) -> None:
+        passages = self._passages
         for place in range(self._hashed, len(self.facts)):
-            verdict, passages = self.verdicts[place], self._passages
+            verdict, new = self.verdicts[place], [place]
             # Among prose, only what is plainly a fact is read. In a story, the doubtful is read too.
             if verdict != Verdict.FACT and (verdict == Verdict.PROSE or not self._among_facts(place)):
                 continue
-            new = [place]
-            if not self._leans(self.facts[place].text):
+            named = self._named_before_pronoun(self.facts[place].text)
+            if named is None or not passages or passages[-1][-1] != place - 1:
+                if named is not None and named < 2:  # unlike "Ana took the lamp and dropped it", it cannot stand alone
+                    if not place or self.verdicts[place - 1] != Verdict.CHATTER:
+                        continue
+                    new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
                 passages.append([])
-            elif not passages or passages[-1][-1] != place - 1:
-                passages.append([])
-                if place and self.verdicts[place - 1] == Verdict.CHATTER:  # "Ana smiled. She went to the shed."
-                    new.insert(0, place - 1)
             passages[-1] += new
             for name in set().union(*(self._names(self.facts[added].text) for added in new)):
                 self._holding[name].append(len(passages) - 1)
@@ -90,8 +87,11 @@ class Passages:
     def _names(self, text: str) -> set[str]:
         return set(self.lexicon.symbols(text)) - self.lexicon.common
 
-    def _leans(self, text: str) -> bool:
-        return not set(self.lexicon.pronouns).isdisjoint(self.lexicon.symbols(text))
+    def _named_before_pronoun(self, text: str) -> int | None:
+        """None if the sentence has no pronoun."""
+        symbols = self.lexicon.symbols(text)
+        first = next((place for place, symbol in enumerate(symbols) if symbol in self.lexicon.pronouns), None)
+        return first and len(set(symbols[:first]) - self.lexicon.common)
 
     def unread(self, question: str) -> bool:
         """Whether the answer may lie in a sentence that is no fact. One that is beside the point does not count."""
@@ -113,7 +113,3 @@ class Passages:
         """Short common words say nothing of the topic."""
         symbols = self.lexicon.symbols(text)
         return {word[:STEM] for word in symbols if len(word) >= STEM or word not in self.lexicon.common}
-
-
-def _blank(fact: Fact) -> Fact:
-    return fact._replace(text="")

@@ -9,7 +9,7 @@ from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.readers.words import words
 
 LONGEST = 40  # words; no sentence that the network was trained on is longer
-MARGIN = 1.5  # log odds by which prose or a fact must lead
+FACT_LEAD, PROSE_LEAD = 1.5, 2.5  # log odds that these verdicts need
 _MARKS = re.compile(r"[\"“”(:;$€£%@]")
 
 
@@ -20,11 +20,8 @@ class Verdict(IntEnum):
     FACT = 3
 
 
-_UNSURE = {Verdict.PROSE: Verdict.DOUBTFUL, Verdict.FACT: Verdict.CHATTER}
-
-
 def cues(text: str, known: Collection[str]) -> list[str]:
-    """The sentence's marks and its runs of one to three words, with other words blanked. Each starts with its length."""
+    """The sentence's marks and its runs of one to three words, unknown words blanked. Each starts with its length."""
     shape = ["^", *(w if w in known else "_" if w.isalpha() else "#" for w in words(text)), "$"]
     return [
         *(f"0{mark}" for mark in set(_MARKS.findall(text))),
@@ -39,15 +36,19 @@ class Sieve:
         self.lexicon, self.judge = lexicon, lru_cache(2**16)(self._judge)
         self.known = {cue[1:] for cue in lexicon.cues if cue[0] == "1"}
 
-    def odds(self, text: str) -> list[float]:
-        """The log odds of each verdict against prose. All rare cues of one length share their weights."""
-        weights = self.lexicon.cues
-        return [0, *map(sum, zip(*(weights.get(cue) or weights[cue[0]] for cue in cues(text, self.known))))]
-
     def _judge(self, text: str) -> Verdict:
-        if not self.lexicon.cues:
+        weights = self.lexicon.cues
+        if not weights:
             return Verdict.FACT
         if len(text.split(maxsplit=LONGEST)) > LONGEST:
             return Verdict.PROSE
-        (second, _), (first, verdict) = sorted(zip(self.odds(text), Verdict))[-2:]
-        return verdict if first - second >= MARGIN else _UNSURE.get(verdict, verdict)
+        # The sums are log odds against prose. All rare cues of one length share their weights.
+        doubtful, chatter, fact = map(
+            sum, zip(*(weights.get(cue) or weights[cue[0]] for cue in cues(text, self.known)))
+        )
+        if fact >= max(0, doubtful, chatter) + FACT_LEAD:
+            return Verdict.FACT
+        story = max(chatter, fact)
+        return (
+            Verdict.CHATTER if story > max(0, doubtful) else Verdict.DOUBTFUL if story > -PROSE_LEAD else Verdict.PROSE
+        )

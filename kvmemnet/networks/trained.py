@@ -48,7 +48,7 @@ class Trained:
 
     def reads(self, text: str) -> bool:
         """Whether a sentence or a question is of a kind that the model was trained on."""
-        return self.sieve.judge(text) >= Verdict.CHATTER
+        return self.sieve.judge(text) != Verdict.PROSE
 
     def unread(self, question: Question) -> bool:
         """Whether the answer may lie in a sentence that the model does not read."""
@@ -112,4 +112,4 @@ class Trained:
 
 
 def _citing(guess: Guess, evidence: list[Fact]) -> Trace:
-    return guess.trace()._replace(evidence=[fact for fact in evidence if fact.text])
+    return guess.trace()._replace(evidence=evidence)
