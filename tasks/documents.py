@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 import click
 import numpy as np
@@ -11,7 +12,8 @@ from kvmemnet import Question, readers
 from tasks.bench import percent, table
 
 DATA = Path(__file__).with_name("data")
-UNANSWERABLE = 0.1  # the share of a user's questions that confidence assumes to have no answer in memory
+UNANSWERABLE = 0.2  # the share of a user's questions that confidence assumes to have no answer in memory
+COST = 0.05  # of token F1 on answerable questions, which the threshold may take
 OVERLAP = 0.4  # token F1 at which a span counts as the right place
 
 
@@ -75,11 +77,17 @@ def main() -> None:
     )
     print(f"fitted  {prose.weights}\nshipped {Weights()}\n")
 
-    guesses = {id(q): prose.respond(hops, iter(found)) for q, (hops, found) in zip(questions, searches)}
-    rows = []
-    for least in 0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5:
+    guesses = {id(q): prose.respond(hops, found) for q, (hops, found) in zip(questions, searches)}
+
+    def measures(least: float) -> list[float]:
         given = {key: guess.answers if guess.confidence >= least else [] for key, guess in guesses.items()}
-        means = np.mean([scored(q, given[id(q)]) for q in sets["answerable"]], axis=0)
-        withheld = [np.mean([not given[id(q)] for q in part]) for part in sets.values()]
-        rows.append([least, *map(percent, [means[0], means[-1], *withheld])])
-    table(["Threshold", "Accuracy", "Token F1", *(f"Withheld of {len(p)} {name}" for name, p in sets.items())], rows)
+        means = Score(*np.mean([scored(q, given[id(q)]) for q in sets["answerable"]], axis=0))
+        return [means.accuracy, means.token_f1, *(fmean(not given[id(q)] for q in part) for part in sets.values())]
+
+    floor = measures(0)[1] - COST
+    highest = max(step / 100 for step in range(100) if measures(step / 100)[1] >= floor)
+    print(f"threshold fitted {highest}, shipped {Prose.min_confidence}\n")
+    table(
+        ["Threshold", "Accuracy", "Token F1", *(f"Withheld of {len(part)} {name}" for name, part in sets.items())],
+        [[least, *map(percent, measures(least))] for least in sorted({0, 0.1, highest, 0.5})],
+    )

@@ -12,7 +12,7 @@ from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.networks.prose import Prose
-from kvmemnet.pretrained import EMBEDDER, FILES, FOLDER, READER, RERANKER, Pretrained, folder_of, pretrained
+from kvmemnet.pretrained import EMBEDDER, FILES, FOLDER, JUDGE, READER, RERANKER, Pretrained, folder_of, pretrained
 from kvmemnet.query.prose import EMBEDDED, HASHED, POOL
 from kvmemnet.readers import read_facts
 from kvmemnet.records import Fact, Question
@@ -54,11 +54,12 @@ def test_the_forward_passes_equal_those_of_transformers():
         wanted = theirs(torch.tensor([ours.tokenizer.encode(text).ids])).last_hidden_state[0]
         assert torch.allclose(states, wanted, atol=1e-4)
 
-    pair = pretrained(RERANKER).tokenizer.encode(question, texts[0])
-    theirs = hf.AutoModelForSequenceClassification.from_pretrained(folder_of(RERANKER))
-    wanted = theirs(torch.tensor([pair.ids]), token_type_ids=torch.tensor([pair.type_ids])).logits.item()
-    assert pretrained(RERANKER).relevance(question, texts)[0] == pytest.approx(wanted, abs=1e-3)
-    assert pretrained(RERANKER, quick=True).relevance(question, texts)[0] == pytest.approx(wanted, abs=0.2)
+    for name in RERANKER, JUDGE:
+        pair = pretrained(name).tokenizer.encode(question, texts[0])
+        theirs = hf.AutoModelForSequenceClassification.from_pretrained(folder_of(name))
+        wanted = theirs(torch.tensor([pair.ids]), token_type_ids=torch.tensor([pair.type_ids])).logits.item()
+        assert pretrained(name).relevance(question, texts)[0] == pytest.approx(wanted, abs=1e-3)
+        assert pretrained(name, quick=True).relevance(question, texts)[0] == pytest.approx(wanted, abs=0.2)
 
     pair = pretrained(READER).tokenizer.encode(question, texts[0])
     out = hf.AutoModelForQuestionAnswering.from_pretrained(folder_of(READER))(torch.tensor([pair.ids]))
@@ -209,6 +210,13 @@ def test_with_no_network_and_no_cache_it_says_what_to_do(tmp_path):
     done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "")
     assert FOLDER in done.stderr and "Traceback" not in done.stderr
+
+
+def test_every_model_is_fetched_at_first_use(monkeypatch):
+    fetched = []
+    monkeypatch.setattr("kvmemnet.networks.prose.folder_of", fetched.append)
+    Prose(Memory())
+    assert set(fetched) == {RERANKER, READER, JUDGE, EMBEDDER}
 
 
 def test_models_come_from_a_folder_and_damage_is_named(tmp_path, monkeypatch):

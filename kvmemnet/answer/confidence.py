@@ -40,7 +40,7 @@ class Weights(NamedTuple):
     """Three logistic regressions, each with its bias first."""
 
     place: Sequence[float] = (-1.63, 0.12, 0.12, 0.3, -2.13, -1.9)  # that a reading is the right place, from its signs
-    chosen: Sequence[float] = (1.61, 0.67)  # the same, given that it was the best of its question
+    chosen: Sequence[float] = (1.25, 0.8)  # the same, given that it was the best of its question
     ends: Sequence[float] = (0.27, 0.82)  # that its ends are right too, from its sharpness
 
     def odds(self, reading: Reading) -> float:

@@ -1,6 +1,6 @@
 """Answers from running text with no training: sentences are hashed, reranked and read by pretrained encoders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, takewhile
 
@@ -10,7 +10,7 @@ from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import read
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
-from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, pretrained
+from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.records import Question
 
@@ -20,9 +20,11 @@ DOUBT = 2  # how much lower a restatement's log odds may be than those of the an
 
 
 class Prose:
-    min_confidence = 0.35
+    min_confidence = 0.34
 
     def __init__(self, memory: Memory) -> None:
+        for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs the network
+            folder_of(name)
         self.memory, self.weights = memory, Weights()
         self._own, self._shared = Sentences(), Sentences()
 
@@ -37,7 +39,7 @@ class Prose:
             self._own = Sentences(context, self._own)
         return Hops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
 
-    def respond(self, hops: Hops, found: Iterator[Reading]) -> Guess:
+    def respond(self, hops: Hops, found: Iterable[Reading]) -> Guess:
         best = self.weights.choose(found)
         if not best or wording.yes_or_no(hops.question):
             return Guess([], 0.0, partial(Trace, [], hops.reads()))
