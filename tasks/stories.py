@@ -76,7 +76,7 @@ def everyday_rows(split: str) -> list[tuple[str, str]]:
         (f"Bundled model, everyday stories ({split}): right, %", percent(right)),
         (
             "Of the same, wrong and not withheld, %",
-            percent(1 - right - told.abstained * told.questions / whole.questions),
+            percent(abs(1 - right - told.abstained * told.questions / whole.questions)),
         ),
     ]
 

@@ -11,7 +11,9 @@ from tiny import PEOPLE, PLACES, stories
 import kvmemnet
 from examples import own_hops
 from kvmemnet import Fact, InputError, Question, QuestionSet
+from kvmemnet.training import start
 from kvmemnet.training.start import split
+from kvmemnet.training.team import Worker
 
 SMALL = {"hops": 2, "width": 32, "batch": 32, "threads": 1}
 
@@ -113,6 +115,14 @@ def test_the_same_seed_gives_the_same_model_even_when_interrupted(tmp_path):
     assert [point["step"] for point in curves[0]] == list(range(1, 17))
     assert "<svg" in (tmp_path / "parts" / "curves.html").read_text("utf-8")
     assert weights(tmp_path / "parts") == weights(tmp_path / "whole") != weights(tmp_path / "other")
+
+
+@pytest.mark.parametrize(("last", "kept"), [(0.995, 0.995), (0.9, 1)])
+def test_earlier_weights_are_kept_only_if_clearly_better(tmp_path, monkeypatch, last, kept):
+    accuracies = iter([1, last])
+    monkeypatch.setattr(Worker, "check", lambda _, rows: next(accuracies) * len(rows))
+    monkeypatch.setattr(start, "HELD_OUT", 0.5)
+    assert kvmemnet.train(stories(2000), tmp_path, steps=2, **SMALL).accuracy == pytest.approx(kept)
 
 
 def test_fine_tuning_learns_new_words_and_labels(model, tmp_path):

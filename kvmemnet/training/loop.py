@@ -17,6 +17,7 @@ from kvmemnet.weights import CHECKPOINT, CURVES, DAMAGE, PICTURE, WEIGHTS, load_
 
 CHECKS = 8  # validations in a run
 POINTS = 25 * CHECKS  # on a learning curve
+MARGIN = 3  # standard errors. Later weights are nearly always better, and the best of eight checks is a lucky one
 SAVE_SECONDS = 10
 EASY = 0.05  # a question is drawn in proportion to this, plus its file's recent error and its own
 POOL = 32  # candidates for each place in a batch
@@ -110,7 +111,7 @@ class Run:
             right = team.run("check", [(rows,) for rows in np.array_split(np.arange(count), team.size)])
             accuracy, best = sum(right) / count, float(self.state["best"])
             self.state["accuracy"][()], self.state["best"][()] = accuracy, max(best, accuracy)
-            if accuracy < best - np.sqrt((1 - best + 2 / count) / count):
+            if accuracy < best - MARGIN * np.sqrt((2 - best - accuracy + 2 / count) / count):
                 return
             self.state["kept"][()] = accuracy
         save_tensors(self.worker.model.state_dict(), self.folder / WEIGHTS)
