@@ -9,20 +9,12 @@ from typing import NamedTuple, get_args
 import numpy as np
 import regex
 
-from kvmemnet.readers.words import fold
+from kvmemnet.readers.words import fold, marks
 from kvmemnet.records import Bin, Coverage, Miss, Question, Report
 
 BINS = 10
 THRESHOLDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
-# Punctuation that changes the meaning, with enough around it to fix its place.
-_MARKED = regex.compile(
-    r"""(?<!\w) [-<>≤≥] \p{Sc}? \.? \d+        # -5, <5
-      | (?: (?<!\w) | (?<=\d) ) \. \d+         # 1.5, .5
-      | (?<=\d) (?: [/:] | ,(?!\d{3}\b) ) \d+  # 1/2, 1:30, 1,5
-      | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
-    regex.VERBOSE,
-)
 _ARTICLE = regex.compile(r"\b(?:a|an|the)\b")
 _CURRENCY = regex.compile(r"\p{Sc}")
 
@@ -99,16 +91,12 @@ def score(question: Question, answers: Sequence[str]) -> Score | None:
 @lru_cache(100_000)
 def normal(text: str) -> str:
     """The form in which two spellings of an answer are equal."""
-    return "\n".join([fold(text), *_marks(text), *_CURRENCY.findall(text)])
-
-
-def _marks(text: str) -> list[str]:
-    return _MARKED.findall(text.replace("\N{MINUS SIGN}", "-"))
+    return "\n".join([fold(text), marks(text), *_CURRENCY.findall(text)])
 
 
 def _exact_match(answer: str, label: str) -> bool:
     """SQuAD's, less the pairs that it wrongly calls equal, such as -5 and 5."""
-    return _tokens(answer) == _tokens(label) != [] and _marks(answer) == _marks(label)
+    return _tokens(answer) == _tokens(label) != [] and marks(answer) == marks(label)
 
 
 def _f1(given: list[str], wanted: list[str]) -> float:

@@ -6,11 +6,18 @@ from random import Random
 import click
 
 import kvmemnet
-from kvmemnet import QuestionSet
+from kvmemnet import Question, QuestionSet
 from kvmemnet.readers import read_questions
 from tasks.bench import benchmark, percent, table, trained
 
 PUBLISHED = {2: (93.7, 99.1), 3: (87.9, 98.7)}
+
+
+def splits(data: Path, hops: int, seed: int = 0) -> tuple[Path, dict[str, list[Question]]]:
+    memory = data / "pathquestion" / f"{hops}-hop_kb.tsv"
+    asked = read_questions(str(memory.with_name(f"{hops}-hop_questions.jsonl")))
+    asked, tenth = Random(seed).sample(asked, len(asked)), len(asked) // 10
+    return memory, {"test": asked[:tenth], "valid": asked[tenth : 2 * tenth], "train": asked[2 * tenth :]}
 
 
 @benchmark
@@ -19,12 +26,10 @@ def main(data: Path, runs: Path, threads: int, seed: int) -> None:
     """PathQuestion at 2 and 3 hops, on a seeded 80/10/10 split."""
     rows = []
     for hops, published in PUBLISHED.items():
-        memory, model = data / "pathquestion" / f"{hops}-hop_kb.tsv", runs / f"pathquestion-{hops}-{seed}"
-        asked = read_questions(str(memory.with_name(f"{hops}-hop_questions.jsonl")))
-        asked, tenth = Random(seed).sample(asked, len(asked)), len(asked) // 10
-        # The second tenth is for choosing settings, and plays no part here.
-        took = trained([QuestionSet("train", asked[2 * tenth :])], model, memory=memory, threads=threads, seed=seed)
-        report = kvmemnet.evaluate([QuestionSet("test", asked[:tenth])], model, memory)
-        rows.append([f"{hops} hops", tenth, percent(report.hits_at_1), percent(report.accuracy), took, *published])
+        (memory, asked), model = splits(data, hops, seed), runs / f"pathquestion-{hops}-{seed}"
+        took = trained([QuestionSet("train", asked["train"])], model, memory=memory, threads=threads, seed=seed)
+        report = kvmemnet.evaluate([QuestionSet("test", asked["test"])], model, memory)
+        scores = percent(report.hits_at_1), percent(report.accuracy)
+        rows.append([f"{hops} hops", report.questions, *scores, took, *published])
     table(["PathQuestion", "questions", "hits@1", "whole set", "training", "KV-MemNN", "best published"], rows)
     print("Splits differ between papers.")

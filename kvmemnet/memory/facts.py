@@ -93,10 +93,10 @@ class Memory:
                 found[name].add((relation, reverse))
         return {name: found[name] for name in asked if name in found}
 
-    def follow(self, names: Iterable[str], relation: Relation, reverse: bool) -> list[Fact]:
+    def follow(self, names: Iterable[str], relation: Relation, reverse: bool, most: int = END) -> list[Fact]:
         """The facts of a relation whose subject, or in reverse whose object, is among these folded names."""
         asked = list(names)
-        return [fact for store in self._held() for _, fact in store.follow(asked, relation, reverse)]
+        return [fact for store in self._held() for _, fact in store.follow(asked, relation, reverse, most)]
 
     def slots(self, names: Sequence[str], relation: Relation, reverse: bool) -> list[tuple[int, Fact]]:
         """As `follow`, each with its id."""

@@ -176,16 +176,18 @@ class Store:
                 found += [(named[key], self._relation(number), bool(reverse)) for key, number in rows]
         return found
 
-    def follow(self, names: Iterable[str], relation: Relation, reverse: bool) -> list[tuple[int, Fact]]:
+    def follow(
+        self, names: Iterable[str], relation: Relation, reverse: bool, most: int = END
+    ) -> list[tuple[int, Fact]]:
         """In time order, with their ids."""
         side, keys = SIDES[reverse], json.dumps(sorted({key_of(name) for name in names}))
         with self._reading():
             ids = (
                 f"SELECT id FROM facts INDEXED BY by_{side}"
-                f" WHERE {side}_key IN (SELECT value FROM json_each(?)) AND relation = ?"
+                f" WHERE {side}_key IN (SELECT value FROM json_each(?)) AND relation = ? LIMIT ?"
             )
             chosen = f"facts WHERE id IN ({ids}) {self._shown} ORDER BY part, id"
-            return list(self._select(chosen, keys, self._numbers.get(relation)))
+            return list(self._select(chosen, keys, self._numbers.get(relation), most))
 
     def subjects(self, name: str, most: int) -> list[tuple[str, Relation]]:
         """How a folded name is spelt as a subject, and of what, in at most so many of its facts."""

@@ -22,9 +22,8 @@ MAX_LINE = 1 << 28  # characters
 MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its size, or else to this many bytes
 _HEAD = 1 << 24  # bytes that decide the encoding
 _BLOCK = 1 << 20
-# Offered Windows-1250, the library misreads a third of Western texts. Offered 1251, it prefers that to UTF-8 for many
-# short texts with an emoji or a Chinese name.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1253"]
+# Offered Windows-1250 as well, the library misreads a third of Western texts.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp1253", "cp1255", "cp1256"]
 Lines = list[tuple[int, str]]
 
 
@@ -96,7 +95,8 @@ class File(NamedTuple):
         self.data.seek(0)
         if self.size > _HEAD:  # a character cut in two would rule its encoding out
             head = head[: next((end for end in range(_HEAD - 4, 0, -4) if not 0x80 <= head[end] < 0xC0), 0)]
-        match = from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        matches = from_bytes(head, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise InputError("is not text in a known encoding, xlsx, Parquet or PDF; save it as UTF-8", self.source)
         if match.encoding.startswith("cp"):

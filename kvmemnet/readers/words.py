@@ -9,6 +9,14 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.VERSION1)
 _ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
+# Punctuation that changes the meaning, with enough around it to fix its place.
+_MARKED = regex.compile(
+    r"""(?<!\w) [-<>≤≥] \p{Sc}? \.? \d+        # -5, <5
+      | (?: (?<!\w) | (?<=\d) ) \. \d+         # 1.5, .5
+      | (?<=\d) (?: [/:] | ,(?!\d{3}\b) ) \d+  # 1/2, 1:30, 1,5
+      | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
+    regex.VERBOSE,
+)
 
 
 def words(text: str) -> list[str]:
@@ -21,6 +29,11 @@ def words(text: str) -> list[str]:
 def fold(text: str) -> str:
     """The form in which two spellings of a name are equal. A name of signs alone, such as "$", is kept."""
     return " ".join(words(text)) or text.strip()
+
+
+def marks(text: str) -> str:
+    """What tells C++ from C#, and -5 from 5, once both are folded."""
+    return " ".join(_MARKED.findall(text.replace("\N{MINUS SIGN}", "-")))
 
 
 def spelling(text: str, first: int, last: int) -> str:

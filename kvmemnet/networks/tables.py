@@ -1,0 +1,66 @@
+"""Answers from tables and triples that come with no training questions."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from kvmemnet.answer.guess import NO_GUESS, Guess
+from kvmemnet.answer.paths import guess, likeliest, log_totals
+from kvmemnet.memory.cases import Asked, ask_of, batch_of, cases_of
+from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.schema import Schema
+from kvmemnet.pretrained import EMBEDDER, pretrained
+from kvmemnet.query.tables import Scores, TableHops
+from kvmemnet.records import Question
+
+WEIGHTS = Path(__file__).parents[1] / "models" / "tables.safetensors"
+CHUNK = 32  # questions
+MOST_VECTORS = 100_000
+
+
+class Vectors(dict[str, np.ndarray]):
+    """The pretrained embedding of each word or name, worked out once."""
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        if len(self) > MOST_VECTORS:
+            self.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in self]:
+            self.update(zip(new, pretrained(EMBEDDER).embed([text[:60] for text in new]).cpu().numpy()))
+        return np.stack([self[text] for text in texts])
+
+
+class Tables:
+    min_confidence = 0.4
+
+    def __init__(self, memory: Memory, weights: Path = WEIGHTS) -> None:
+        self.memory, self.vectors = memory, Vectors()
+        self._schema: tuple[int, Schema] | None = None
+        with torch.random.fork_rng(devices=[]):
+            self.hops = TableHops().eval()
+        self.hops.load_state_dict(safetensors.torch.load_file(weights))
+
+    def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
+        if not self._schema or self._schema[0] != self.memory.version:
+            self._schema = self.memory.version, Schema(self.memory, self.vectors)
+        schema = self._schema[1]
+        for start in range(0, len(questions), CHUNK):
+            asked = [ask_of(schema, question.text) for question in questions[start : start + CHUNK]]
+            found = self.answer([question for question in asked if question.words])
+            yield from (next(found) if question.words else NO_GUESS for question in asked)
+
+    def answer(self, questions: Sequence[Asked]) -> Iterator[Guess]:
+        self.vectors([word for question in questions for word in question.words])
+        cases = [cases_of(question) for question in questions]
+        batch = batch_of(questions, cases)
+        with torch.no_grad():
+            scores = self.hops(batch)
+        totals = log_totals(scores, batch.owner, len(questions)).tolist()
+        parts = zip(*(part.split([len(own) for own in cases]) for part in scores))
+        for asked, own, part, log_total in zip(questions, cases, parts, totals):
+            paths = likeliest(Scores(*part), own, log_total)
+            yield guess(
+                asked.schema, own, [(chance, path.among(asked.relations)) for chance, path in paths if chance > 1e-6]
+            )
