@@ -10,9 +10,11 @@ import torch
 
 import kvmemnet
 from kvmemnet import Fact, InputError, Question, QuestionSet
+from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.graph import MOST_SLOTS, Graph
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.links import relation_words
+from kvmemnet.sources import add_to_store
 
 random = Random(0)
 NAMES = [
@@ -72,15 +74,27 @@ def triples(tmp_path_factory):
     return learn(folder, write(folder / "kb.txt", TRIPLES), list(asked(FILMS[:30])))
 
 
+def article(film):
+    cast = f"{', '.join(CAST[film][:-1])} and {CAST[film][-1]}"
+    return f"{film} is a {YEAR[film]} film directed by {MAKER[film]}.", f"It stars {cast}."
+
+
+def about_documents():
+    """Some read untitled text, since a model trusts no kind of slot that training never showed it."""
+    untitled = [
+        Question(text, tuple(Fact(sentence, title="") for sentence in article(film)), answers)
+        for film in FILMS[:10]
+        for text, answers in [(f"who acted in {film}", tuple(CAST[film])), (f"what did {MAKER[film]} direct", (film,))]
+    ]
+    return unmarked(asked(FILMS[:30], homes=False)) + untitled
+
+
 @pytest.fixture(scope="module")
 def documents(tmp_path_factory):
     folder = tmp_path_factory.mktemp("documents")
-    with (folder / "films.jsonl").open("w") as file:
-        for film in FILMS:
-            cast = f"{', '.join(CAST[film][:-1])} and {CAST[film][-1]}"
-            text = f"{film} is a {YEAR[film]} film directed by {MAKER[film]}. It stars {cast}."
-            print(json.dumps({"title": film, "text": text}), file=file)
-    return learn(folder, folder / "films.jsonl", unmarked(asked(FILMS[:30], homes=False)))
+    records = ({"title": film, "text": " ".join(article(film))} for film in FILMS)
+    (folder / "films.jsonl").write_text("\n".join(map(json.dumps, records)))
+    return learn(folder, folder / "films.jsonl", about_documents())
 
 
 @pytest.fixture
@@ -184,6 +198,31 @@ def test_an_edited_or_forgotten_fact_is_never_cited(qa, tmp_path):
         assert answer.answers == [maker] and [fact.triple[2] for fact in answer.evidence] == [maker]
     qa.memory.forget(source=source)
     assert qa.ask("who directed Dust").evidence == []
+
+
+def test_a_table_in_a_store_is_read_only_as_far_as_the_hops_reach(triples, tmp_path, monkeypatch):
+    table, store = tmp_path / "films.csv", tmp_path / "films.kvm"
+    monkeypatch.setattr(Memory, "facts", property(lambda _: pytest.fail("the whole store was loaded")))
+    for maker in "Ivo Marsh", "Eva Lund":
+        table.write_text(f"title,directed_by,released_in,genre\nDust,{maker},1960,war\nHush,Bo Li,1971,noir\n")
+        add_to_store(store, [table])
+        answer = kvmemnet.load(triples[0], store).ask("who directed Dust")
+        assert answer.answers == [maker]
+        assert [(fact.text, fact.line) for fact in answer.evidence] == [(f"Dust | directed_by | {maker}", 2)]
+
+
+def test_stored_and_loaded_triples_give_answers_in_one_order(qa):
+    questions = list(asked(FILMS[30:]))
+    loaded = qa.model.guesses(qa.model.slots(qa.memory.facts)(questions))
+    assert [answer.answers for answer in qa.answer(questions)] == [guess.answers for guess in loaded]
+
+
+def test_a_source_of_the_wrong_kind_is_refused_on_loading(triples, documents):
+    with pytest.raises(InputError, match="films.jsonl: this source holds sentences, but the model reads triples"):
+        kvmemnet.load(triples[0], [triples[1], documents[1]])
+    for model in documents[0], "stories":
+        with pytest.raises(InputError, match="kb.txt: this source holds triples, but the model reads sentences"):
+            kvmemnet.load(model, [documents[1], triples[1]])
 
 
 def test_a_question_reads_its_own_context(qa):

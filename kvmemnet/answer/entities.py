@@ -54,7 +54,7 @@ class EntitySet(nn.Module):
         peaks = torch.stack([largest(hop.weight, torch.as_tensor(hop.candidate), count) for hop in walk.hops], 1)
         scores = (walk.prior + peaks).flatten()
         chosen = best(scores, torch.as_tensor(batch.owner).repeat_interleave(hops), batch.size)
-        ranked = [_ranked(hop, peak) for hop, peak in zip(walk.hops, peaks.T)]
+        ranked = [_ranked(batch.graph, hop, peak) for hop, peak in zip(walk.hops, peaks.T)]
         guesses = []
         for choice, confidence in zip(chosen.tolist(), scores[chosen].exp().tolist()):
             candidate, last = divmod(choice, hops)
@@ -66,12 +66,14 @@ class EntitySet(nn.Module):
         return guesses
 
 
-def _ranked(hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
+def _ranked(graph: Graph, hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's answers, best first, and where they start."""
     members = np.flatnonzero((hop.weight >= peak[hop.candidate] + MEMBER).cpu())
     merit = (hop.weight + hop.support).numpy(force=True)[members]
     owner = hop.candidate[members]
-    return members[np.lexsort((-merit, owner))], np.searchsorted(owner, np.arange(len(peak) + 1))
+    # Ties go by fact, since a stored graph and a loaded one number their entities differently.
+    order = np.lexsort((graph.fact[hop.slot[members]], -merit, owner))
+    return members[order], np.searchsorted(owner, np.arange(len(peak) + 1))
 
 
 def _trace(graph: Graph, hops: list[Hop], candidate: int, members: np.ndarray) -> Trace:

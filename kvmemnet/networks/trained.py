@@ -32,7 +32,7 @@ class Trained:
         story = self.model.kind == "story"
         version = 0 if story else self.memory.version  # a story's slots come with each question
         if not self._slots or self._slots[0] != version:
-            self._slots = version, self.model.slots([] if story else self.memory.facts)
+            self._slots = version, self.model.slots(self._facts())
         slots = self._slots[1]
         if not story:
             for start in range(0, len(questions), CHUNK):
@@ -61,6 +61,12 @@ class Trained:
                 raise InputError(
                     f"this source holds {held}, but the model reads {read}; leave --model out", fact.source
                 )
+
+    def _facts(self) -> Sequence[Fact]:
+        """What the model lays out as slots. Triples stay in their store until a hop reaches them."""
+        if self.model.kind == "story":
+            return []
+        return self.memory.triples if self.model.kind == "triples" else self.memory.sentences
 
     def _check_memory(self) -> None:
         if self.strict and self.model.kind == "triples":

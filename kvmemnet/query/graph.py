@@ -106,7 +106,7 @@ class GraphHops(nn.Module):
 
     def hop(self, batch: GraphBatch, last: Hop, query: Tensor, least: Tensor) -> tuple[Hop, Tensor]:
         graph, rng = batch.graph, batch.rng
-        active = _heaviest(last, rng) if rng else np.arange(len(last.entity))
+        active = _heaviest(last, rng) if rng else np.flatnonzero((last.weight > least[last.candidate]).cpu())
         found = graph.keys(last.entity[active], rng)
         key, parent = found.values, active[found.owners]  # K
         skipped = (graph.degree[last.entity[active]] / found.sizes.clip(1)).astype(np.float32)
@@ -131,7 +131,8 @@ class GraphHops(nn.Module):
             least = least.maximum(largest(weight, torch.as_tensor(candidate), len(least)) + OUTWEIGHED)
             heavy = np.flatnonzero((weight > least[candidate]).cpu())
             slot, via = graph.slots(key[heavy])
-            via = heavy[via]
+            order = np.argsort(graph.fact[slot], kind="stable")  # of equal paths the latest wins, in any kind of graph
+            slot, via = slot[order], heavy[via[order]]
         value, candidate = graph.value[slot], candidate[via]  # N
         returns = torch.as_tensor(value == batch.topic[candidate])
         weight = _at(weight, via) + returns * _at(F.logsigmoid(back), wording[via])
