@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kvmemnet.memory.sentences import Slot
-from kvmemnet.readers.words import WORD, fold
+from kvmemnet.readers.words import WORD, excerpt, fold
 
 Reader = Callable[[str], tuple[Tensor, list[tuple[int, int]]]]
 LONGEST = 40  # tokens of an answer
@@ -43,7 +43,8 @@ def read(window: Sequence[Slot], centre: Slot, reader: Reader) -> Iterator[Span]
         if number in sentence and (found := _likeliest(own.softmax(0), text, offsets)):
             start, end, share = found
             slots = [slot for slot, (first, last) in zip(window, places) if first < end and start < last]
-            yield Span(text[start:end].strip(" ,;:"), slots or [centre], own.logsumexp(0).item(), share)
+            said = excerpt(text, start, end).strip(" ,;:")
+            yield Span(said, slots or [centre], own.logsumexp(0).item(), share)
 
 
 def _likeliest(shares: Tensor, text: str, offsets: list[tuple[int, int]]) -> tuple[int, int, float] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from kvmemnet.readers.words import WORD, fold, words
+from kvmemnet.readers.words import WORD, excerpt, fold, words
 from kvmemnet.records import Fact
 
 BRACKETS = re.compile(r"\[((?:[^][]|\[[^][]*\])+)\]")  # a name may hold a pair of its own
@@ -72,7 +72,7 @@ class Sentence(NamedTuple):
     mentions: list[Mention]  # in order, and never overlapping
 
     def spelling(self, start: int, end: int) -> str:
-        return self.text[self.places[start][0] : self.places[end - 1][1]]
+        return excerpt(self.text, self.places[start][0], self.places[end - 1][1])
 
     def capital(self, word: int) -> bool:
         return self.text[self.places[word][0]].isupper()

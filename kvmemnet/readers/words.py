@@ -1,6 +1,7 @@
 """Text to words, alike in every language: letter case, accents and punctuation are dropped."""
 
 import unicodedata
+from collections.abc import Iterator
 
 import regex
 
@@ -17,6 +18,8 @@ _MARKED = regex.compile(
       | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
     regex.VERBOSE,
 )
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "“": "”", "«": "»", '"': '"'}
+_BRACKET = regex.compile(r'[][(){}“”«»"]')
 
 
 def words(text: str) -> list[str]:
@@ -39,4 +42,36 @@ def marks(text: str) -> str:
 def spelling(text: str, first: int, last: int) -> str:
     """The words from first to last, as written in the text."""
     spans = [match.span() for match in WORD.finditer(text)]
-    return text[spans[first][0] : spans[last][1]]
+    return excerpt(text, spans[first][0], spans[last][1])
+
+
+def excerpt(text: str, start: int, end: int) -> str:
+    """`text[start:end]` with no half of a pair of brackets or quotes, and with the same words.
+
+    The other half is taken in if no word lies between. Otherwise the half inside is dropped.
+    """
+    if not _BRACKET.search(text, start, end):
+        return text[start:end]
+    dropped = set()
+    for opening, closing in _pairs(text):
+        if opening < start <= closing < end:
+            if WORD.search(text, opening, start):
+                dropped.add(closing)
+            else:
+                start = opening
+        elif start <= opening < end <= closing:
+            if WORD.search(text, end, closing):
+                dropped.add(opening)
+            else:
+                end = closing + 1
+    return " ".join("".join(" " if at in dropped else text[at] for at in range(start, end)).split())
+
+
+def _pairs(text: str) -> Iterator[tuple[int, int]]:
+    """The places of brackets and quotes that belong together, the inner first."""
+    opened: list[int] = []
+    for at in (found.start() for found in _BRACKET.finditer(text)):
+        if opened and _CLOSERS[text[opened[-1]]] == text[at]:
+            yield opened.pop(), at
+        elif text[at] in _CLOSERS and not (text[at] == '"' and text[at - 1 : at].isalnum()):  # inches, as in 12"
+            opened.append(at)
