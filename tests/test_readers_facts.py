@@ -136,11 +136,23 @@ def test_encodings(read, encoding, pack):
 
 
 @pytest.mark.parametrize(
-    ("text", "page"), [("Zoë a pris le café à côté.", 1252), ("Η Άννα πήγε στην κουζίνα για γάλα.", 1253)]
+    ("text", "page"),
+    [
+        ("Анна пошла на кухню и взяла молоко.", 1251),
+        ("Zoë a pris le café à côté.", 1252),
+        ("Η Άννα πήγε στην κουζίνα για γάλα.", 1253),
+        ("דנה הלכה אל המטבח ולקחה את החלב, אחר כך היא יצאה לגן עם הכלב שלה, ויוסי נשאר בבית וקרא ספר.", 1255),
+        ("ذهبت ليلى إلى المطبخ وأخذت الحليب.", 1256),
+    ],
 )
 def test_a_code_page_is_read_and_named(read, caplog, text, page):
     assert read(text.encode(f"cp{page}"))[0].text == text
     assert f"Windows-{page}" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Анна пошла на кухню.", "דנה הלכה.", "ذهبت ليلى.", "It costs 5 €.", "Bo hid in Å."])
+def test_valid_utf_8_is_never_taken_for_a_code_page(read, caplog, text):
+    assert (read(text)[0].text, caplog.text) == (text, "")
 
 
 def test_a_large_file_keeps_its_encoding_and_lines(read, monkeypatch):

@@ -168,6 +168,17 @@ def test_every_sheet_is_a_table(read):
     assert len(facts) == 15
 
 
+def test_a_merged_cell_counts_for_each_of_its_rows(read):
+    rows = [["Our staff"], ["name", "team", "city"], ["Ana", "Red", "Ulm"], ["Bo"], [], ["Cy"], ["Di", "Blue"]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Sheet1=rows)))
+    for cells in "A1:C1", "B3:B6", "C3:C4", "B7:C1000":
+        book.active.merge_cells(cells)
+    book.save(saved := io.BytesIO())
+    found = [fact.text for fact in read(saved.getvalue(), "staff.xlsx") if fact.triple[1] != "name"]
+    teams = ["Ana | team | Red", "Bo | team | Red", "Cy | team | Red", "Di | team | Blue"]
+    assert sorted(found) == sorted([*teams, "Ana | city | Ulm", "Bo | city | Ulm"])
+
+
 def test_questions_in_a_workbook(tmp_path):
     (tmp_path / "q.xlsx").write_bytes(workbook(Sheet1=[["Answer", "Question"], ["a|b", "Which?"]]))
     assert read_questions(tmp_path / "q.xlsx")[0][:3] == ("Which?", None, ("a", "b"))

@@ -4,6 +4,7 @@ import datetime
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import islice
@@ -17,6 +18,7 @@ _MAX_ROWS = 1 << 20  # Excel's own limit
 _PROBLEM = "cannot be read as an xlsx workbook"
 _UNNAMED = re.compile(r"[^\W\d]+ ?\d{1,2}|Sheet")  # Sheet1, Tabelle2, Лист1
 _NUMBER_FORMAT = re.compile(r"([^#0?]*)([#,]*)(0*)(?:\.(0*)(#*))?([^#0?]*)")
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 
 
 def read_sheets(file: File, stem: str) -> Iterator[tuple[str, Iterator[Row]]]:
@@ -32,16 +34,35 @@ def read_sheets(file: File, stem: str) -> Iterator[tuple[str, Iterator[Row]]]:
 
 
 def _rows(sheet: Any, file: File) -> Iterator[Row]:
-    size = 0
+    """A merged cell's value goes in its first column, in each of its rows that holds anything else."""
+    size, above = 0, dict[int, tuple[int, str]]()  # column -> the last line and the value of a merged cell
     with refusing(file.source, _PROBLEM):
         sheet.reset_dimensions()  # some programs record them wrongly
+        merged = _merged(sheet)
         for line, row in enumerate(islice(sheet.iter_rows(), _MAX_ROWS), 1):
             cells = ["" if cell.value is None or cell.data_type == "e" else _text(cell) for cell in row]
+            if any(cells):
+                above = {column: held for column, held in above.items() if held[0] >= line}
+                for column, (_, value) in above.items():
+                    cells += [""] * (column + 1 - len(cells))
+                    cells[column] = value
+                above |= {column: (last, cells[column]) for column, last in merged[line] if column < len(cells)}
             file.check_unpacked(size := size + sum(map(len, cells)) + 8 * len(cells))  # cells may share one string
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
                 yield line, cells
+
+
+def _merged(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By the line on which they start, the column from 0 and the last line of the merged cells."""
+    from openpyxl.utils import column_index_from_string
+
+    merged = defaultdict(list)
+    with sheet._get_source() as xml:  # openpyxl reports them only if it builds an object for every cell
+        for column, first, last in _MERGED.findall(xml.read()):
+            merged[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    return merged
 
 
 def _text(cell: Any) -> str:
