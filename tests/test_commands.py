@@ -132,6 +132,13 @@ def test_ask_prints_json():
     assert answer["answers"] == ["attic"] and answer["evidence"][0]["text"] == HOUSE[1]
 
 
+def test_an_ascii_locale_asks_and_answers_in_other_letters():
+    Path("house.txt").write_text("Zoë went to the café.", "utf-8")
+    command = [sys.executable, ROOT / "cli.py", "ask", "Where is Zoë?", "--memory", "house.txt", "--explain"]
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    assert subprocess.run(command, env=env, capture_output=True, check=True).stdout.startswith(rb"caf\xe9")
+
+
 def test_not_knowing_is_success():
     assert run("ask", "Where is Mary?").stdout.startswith("I don't know")
 

@@ -39,6 +39,8 @@ def ask(
     """
     from kvmemnet.outputs import refuse_inputs, writing
 
+    # Under an ASCII locale, the bytes of other letters arrive undecoded.
+    question = question.encode(errors="surrogateescape").decode(errors="surrogateescape")
     refuse_inputs([html], [*memory, model])
     with writing(html) as page:
         qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence, device=device)
