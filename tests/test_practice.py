@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from kvmemnet.atomic import SCRATCH
 from kvmemnet.errors import InputError
 from kvmemnet.training.practice import generate
 from kvmemnet.training.practice.skills import SKILLS
@@ -61,6 +62,11 @@ def test_a_folder_that_holds_anything_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot write"):
         generate(tmp_path / "notes.txt")
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_the_draft_of_a_killed_writer_does_not_fill_a_folder(tmp_path):
+    (tmp_path / f"{SCRATCH}old" / "draft").mkdir(parents=True)
+    assert sorted(generate(tmp_path, 1)) == sorted(tmp_path.iterdir())
 
 
 def test_contractions_appear_with_and_without_their_apostrophe(folder):

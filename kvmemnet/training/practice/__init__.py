@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kvmemnet import atomic
 from kvmemnet.errors import InputError
 from kvmemnet.training.practice.skills import SKILLS
 from kvmemnet.training.practice.story import Story
@@ -17,7 +18,7 @@ def generate(out: Path, questions: int = 1000, seed: int = 0) -> list[Path]:
     held_out = max(1, min(questions // 10, 200))
     wording, paths = Wording(seed), []
     try:
-        if out.exists() and any(out.iterdir()):
+        if out.exists() and atomic.contents(out):
             raise InputError("the folder is not empty; name a new or empty one", out)
         out.mkdir(parents=True, exist_ok=True)
         for skill, write in SKILLS.items():
