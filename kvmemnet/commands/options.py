@@ -16,7 +16,7 @@ memory = click.option(
     help="A file, a folder, a store (*.kvm) or - for standard input. May be repeated.",
 )
 format = click.option(
-    "--format", metavar="KIND", help="Read sources as story, triples or document, whatever they look like."
+    "--format", metavar="KIND", help="Read sources as story, triples, table or document, whatever they look like."
 )
 min_confidence = click.option(
     "--min-confidence",

@@ -38,8 +38,8 @@ def train(data: tuple[str, ...], out: str, **given: Any) -> None:
 
     \b
     Example:
-      kvmemnet generate --out practice
-      kvmemnet train practice --out runs/first --steps 500
+      kvmemnet generate --out practice --questions 20
+      kvmemnet train practice --out runs/first --steps 20
     """
     from kvmemnet.commands.progress import training_progress
 
