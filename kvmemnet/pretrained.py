@@ -54,9 +54,10 @@ class Pretrained:
     def bounds(self, question: str, text: str) -> tuple[Tensor, list[tuple[int, int]]]:
         """A reader's start and end logits for "no answer" and then each token of the text, with the tokens' offsets."""
         pair = self.tokenizer.encode(question, text)
+        offsets = pair.offsets  # each read of it builds the whole list
         inside = [token for token, sequence in enumerate(pair.sequence_ids) if sequence == 1]
         logits = self.transformer.linear("qa_outputs", self.states([pair])[0][[0, *inside]])
-        return logits.cpu(), [pair.token_to_chars(token) for token in inside]
+        return logits.cpu(), [offsets[token] for token in inside]
 
     def _states(self, texts: Iterable[Encoding]) -> Iterator[Tensor]:
         texts, sized = tee(texts)
