@@ -21,21 +21,19 @@ from kvmemnet.records import Fact
 Check = Callable[[list[Fact]], None]
 
 
-def open_memory(sources: Source | Iterable[Source], format: str | None = None, create: bool = False) -> Memory:
-    """Opens the sources in order. Later changes go to the first store, which `create` makes if it is missing."""
+def open_memory(sources: Source | Iterable[Source], format: str | None = None) -> Memory:
+    """Opens the sources in order. Later changes go to the first store."""
     names = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     stores: dict[str, Store] = {}
-    try:
-        for name in filter(is_store, names):
-            if origin_of(name) not in stores:
-                stores[origin_of(name)] = Store(name, create and not stores)
-        memory = Memory(stores=list(stores.values()))
-        for name in dict.fromkeys(names):
-            memory.attach(stores[origin_of(name)]) if is_store(name) else memory.read(reading(name, format), save=False)
-    except BaseException:
-        for store in stores.values():
-            store.discard()
-        raise
+    for name in filter(is_store, names):
+        if origin_of(name) not in stores:
+            stores[origin_of(name)] = Store(name)
+    memory = Memory(stores=list(stores.values()))
+    for name in dict.fromkeys(names):
+        if is_store(name):
+            memory.attach(stores[origin_of(name)])
+        else:
+            memory.read(reading(name, format), save=False)
     return memory
 
 

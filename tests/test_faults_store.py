@@ -14,6 +14,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import pytest
+from stores import created
 
 from kvmemnet import Fact, InputError, atomic
 from kvmemnet.atomic import contents, replacing
@@ -104,7 +105,7 @@ def stalled_write(name, facts=3000):
         Path("stalled").touch()
         wait_for("go")
 
-    pid = forked(lambda: open_memory(name, create=True).add(slow()))
+    pid = forked(lambda: created(name).add(slow()))
     wait_for("stalled")
     return pid
 
@@ -171,7 +172,7 @@ def test_a_read_only_folder_is_read_but_not_written(open_folder):
 def test_writers_at_once_lose_nothing_even_while_creating_the_store():
     def write(name):
         wait_for("go")
-        memory = open_memory("a.kvm", create=True)
+        memory = created("a.kvm")
         for number in range(10):
             memory.add([Fact(f"{name} {number}", triple=(name, "counted", str(number)))])
 
@@ -278,7 +279,7 @@ def test_a_store_of_format_1_opens_whole():
 
 def test_whatever_is_forgotten_leaves_the_bytes(monkeypatch):
     monkeypatch.setattr(database, "SMALL", 0)
-    memory, random, marks = open_memory("a.kvm", create=True), Random(0), iter(range(10**6))
+    memory, random, marks = created("a.kvm"), Random(0), iter(range(10**6))
 
     def word():
         return f"<{next(marks):05}>" + "x" * random.choice([0, 9, 60, 400])
@@ -315,7 +316,7 @@ def test_forgetting_most_of_a_stretch_of_facts_leaves_no_copy_among_the_rest(see
 
 
 def test_replacing_a_file_again_and_again_does_not_grow_the_store():
-    memory, sizes = open_memory("a.kvm", create=True), []
+    memory, sizes = created("a.kvm"), []
     memory.add([Fact("Ana went to the attic.")] * 1000)
     for number in range(30):
         memory.add([Fact(f"Bo counted to {number}.")] * 500, "count.txt")

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from stores import created
 
 from kvmemnet import readers
 from kvmemnet.errors import InputError
@@ -31,7 +32,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture(params=[[], ["a.kvm"]], ids=["unsaved", "saved"])
 def memory(request):
-    memory = open_memory(request.param, create=True)
+    memory = created(*request.param)
     yield memory
     if request.param:
         saved = open_memory(memory.store.path if Path("a.kvm").exists() else "../a.kvm")
@@ -100,7 +101,7 @@ def test_forgetting_nothing_is_an_error(memory, what):
 
 @pytest.mark.parametrize("change", [lambda m: m.forget(source="diary"), lambda m: m.add([], "diary"), Memory.clear])
 def test_forgotten_text_leaves_the_bytes(change):
-    memory = open_memory("a.kvm", create=True)
+    memory = created("a.kvm")
     memory.add([Fact("secret " * n, "diary") for n in range(1, 900, 7)], "diary")
     assert b"secret" in Path("a.kvm").read_bytes()
     change(memory)
@@ -110,7 +111,7 @@ def test_forgotten_text_leaves_the_bytes(change):
 
 def test_only_the_first_store_is_written():
     add_to_store("b.kvm", ["days/2.txt"])
-    memory = open_memory(["days/1.txt", "a.kvm", "b.kvm"], create=True)
+    memory = created("days/1.txt", "a.kvm", "b.kvm")
     memory.add([Fact(CELLAR)])
     assert texts(memory) == [ATTIC, SHED, CELLAR]
     assert len(set(memory.ids)) == 3
@@ -230,8 +231,8 @@ def random_triples(random, size):
 
 def test_hashing_finds_what_a_full_scan_finds_after_any_changes():
     random = Random(0)
-    open_memory("b.kvm", create=True).add(random_triples(random, 60), "0")
-    memory = open_memory(["a.kvm", "b.kvm"], create=True)
+    created("b.kvm").add(random_triples(random, 60), "0")
+    memory = created("a.kvm", "b.kvm")
     for _ in range(25):
         memory.add(
             random_triples(random, random.choice([1, 9, 150])), random.choice([None, *"0123"]), random.random() < 0.6

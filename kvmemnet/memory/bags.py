@@ -241,9 +241,8 @@ class BagExamples:
         signs = 2 * np.unpackbits(self.codes[word], 1, settings.width).view(np.int8) - 1
 
         age, supporting = self.told[rows][owner] - 1 - place, np.full(len(slot), -1)
-        if (
-            rng and self.slots.story
-        ):  # MemN2N's random noise: empty memories are slipped in, so that exact ages cannot be relied on
+        if rng and self.slots.story:
+            # MemN2N's random noise: empty memories are slipped in, so that exact ages cannot be relied on.
             gaps = np.append(0, (rng.random(len(slot)) < NOISE).cumsum())
             age += gaps[read.starts[1:]][owner] - gaps[:-1]
         if rng and settings.supporting:

@@ -65,9 +65,6 @@ class Memory:
             stop = next((first for later, first in self._runs[place + 1 :] if later is store), END)
             yield from self._named(store, store.scan(start, stop, sentences, page))
 
-    def sources(self) -> set[str]:
-        return {source for store in self._stores for source in store.sources()}
-
     def last_line(self, source: str) -> int:
         """The line of the latest fact from this source, or 0."""
         return max(store.last_line(source) for store in self._stores)

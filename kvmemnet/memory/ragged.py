@@ -20,6 +20,12 @@ class Ragged(NamedTuple):
         """Row k lists the positions at which keys holds k."""
         return cls(np.argsort(keys, kind="stable"), np.append(0, np.bincount(keys, minlength=size).cumsum()))
 
+    @classmethod
+    def runs(cls, first: np.ndarray, sizes: np.ndarray) -> "Ragged":
+        """Rows of consecutive numbers."""
+        starts = np.append(0, sizes.cumsum())
+        return cls(np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes), starts)
+
     @property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
@@ -29,14 +35,10 @@ class Ragged(NamedTuple):
         """The row of each value."""
         return np.repeat(np.arange(len(self.starts) - 1), self.sizes)
 
-    def row(self, number: int) -> np.ndarray:
-        return self.values[self.starts[number] : self.starts[number + 1]]
-
     def take(self, rows: np.ndarray) -> "Ragged":
         first = self.starts[rows]
-        sizes = self.starts[rows + 1] - first
-        starts = np.append(0, sizes.cumsum())
-        return Ragged(self.values[np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes)], starts)
+        places, starts = self.runs(first, self.starts[rows + 1] - first)
+        return Ragged(self.values[places], starts)
 
 
 class Numbering(dict):

@@ -132,10 +132,6 @@ class Store:
             chosen = f"facts WHERE id BETWEEN ? AND ? AND +relation != {ERASED} {self._shown}"
             return list({id: fact for span in spans for id, fact in self._select(chosen, *span)}.values())
 
-    def sources(self) -> set[str]:
-        with self._db.transaction():
-            return {os.fsdecode(name) for (name,) in self._db.run("SELECT CAST(source AS BLOB) FROM parts")}
-
     def last_line(self, source: str) -> int:
         with self._db.transaction():
             part = "(SELECT first, last FROM parts WHERE source = ? ORDER BY id DESC LIMIT 1)"

@@ -115,7 +115,7 @@ class StoredGraph:
         self._keys.extend(rows)
         self._name_columns()
         spans = np.array([self._keys_of[entity] for entity in distinct.tolist()], np.int64).reshape(-1, 2)
-        return _runs(*spans[which].T)
+        return Ragged.runs(*spans[which].T)
 
     def slots(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slots of these keys, and for each the position of its key."""
@@ -124,7 +124,7 @@ class StoredGraph:
             unread[int(self.pattern[key]), bool(self.reverse[key])][int(self._entity[key])] = key
         for (pattern, reverse), key_of_entity in unread.items():
             self._read(self._relations[pattern], reverse, key_of_entity)
-        found = _runs(self._first_slot[keys], self._slot_count[keys])
+        found = Ragged.runs(self._first_slot[keys], self._slot_count[keys])
         return found.values, found.owners
 
     def key_text(self, slot: int) -> str:
@@ -174,9 +174,3 @@ class _Columns:
         if self.length > self.array.shape[1]:
             self.array = np.pad(self.array, ((0, 0), (0, self.length)))
         self.array[:, start : self.length] = np.array(rows, np.int64).reshape(-1, len(self.array)).T
-
-
-def _runs(first: np.ndarray, sizes: np.ndarray) -> Ragged:
-    """Rows of consecutive numbers."""
-    starts = np.append(0, sizes.cumsum())
-    return Ragged(np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes), starts)

@@ -23,20 +23,7 @@ _MARKDOWN = {".md", ".markdown"}
 _HTML = {".html", ".htm", ".xhtml"}
 _DELIMITED = {".csv", ".tsv", ".psv", ".tab"}
 _JSON = {".json", ".jsonl", ".ndjson"}
-_SUFFIXES = {
-    ".txt",
-    ".text",
-    ".rst",
-    ".nt",
-    ".xlsx",
-    ".xlsm",
-    ".parquet",
-    ".pdf",
-    *_MARKDOWN,
-    *_HTML,
-    *_DELIMITED,
-    *_JSON,
-}
+_SUFFIXES = _MARKDOWN | _HTML | _DELIMITED | _JSON | set(".txt .text .rst .nt .xlsx .xlsm .parquet .pdf".split())
 
 
 @in_bulk()

@@ -97,12 +97,8 @@ def _read_cells(given: Iterable[delimited.Row], source: str) -> dict[str, list[Q
     if not rows:
         return {}
     header = [cell.lower() for cell in rows[0][1]]
-    if {"question", "sentence", "label"} <= set(header) or [*filter(None, header)][2:] in (
-        ["0"],
-        ["1"],
-        ["0.0"],
-        ["1.0"],
-    ):
+    labelled = [*filter(None, header)][2:] in (["0"], ["1"], ["0.0"], ["1.0"])
+    if labelled or {"question", "sentence", "label"} <= set(header):
         return {"": tabbed.read_wikiqa(rows, source)}
     if "question" in header:
         return read_rows(tabbed.headed(header, rows[1:], source), source)

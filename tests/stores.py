@@ -1,0 +1,9 @@
+from kvmemnet.memory.store import Store, is_store
+from kvmemnet.sources import open_memory
+
+
+def created(*sources):
+    """A memory of these sources, whose stores are made if they are missing."""
+    for name in filter(is_store, sources):
+        Store(name, create=True).close()
+    return open_memory(sources)
