@@ -24,6 +24,7 @@ PROBES, SHOWN = 60, 8  # of its names: those whose keys are looked up, and those
 NAME_WORDS = 3
 SENSES = 4 + NAME_WORDS  # a relation's name, its values, its subjects, what a row is called, and the name's words
 TRAITS = 7
+SPARSEST = 0.25
 _CODE = re.compile(r"\d+|[A-Z]{2,6}|[^\W\d][\w-]*\d[\w-]*")
 
 
@@ -91,22 +92,17 @@ class Schema:
         digits = fmean([sum(map(str.isdigit, value)) / len(value) for value in values])
         years = fmean([any(len(word) == 4 and "1" < word < "21" for word in fold(value).split()) for value in values])
         several = len(set(sample.subjects)) < 0.8 * len(sample.subjects)
-        return senses, [
-            bool(table),
-            sample.naming,
-            digits,
-            years,
-            several,
-            4 * coherence[0, 0] - 2.5,
-            fmean(map(str.islower, values)),
-        ]
+        common = max(0, fmean(map(str.islower, values)) - fmean(map(str.islower, subjects)))  # nouns, and not names
+        return senses, [bool(table), sample.naming, digits, years, several, 4 * coherence[0, 0] - 2.5, common]
 
     def _view(self, numbers: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The senses, traits and onward shares of these relations."""
         senses, traits = zip(*map(self.describe, numbers))
         steps = [2 * number + reverse for number in numbers for reverse in (0, 1)]
-        onward = [[shares.get(step, 0) for step in steps] for shares in map(self.onward, steps)]
-        return np.stack(senses), np.array(traits, np.float32), np.array(onward, np.float32)
+        onward = np.array([[shares.get(step, 0) for step in steps] for shares in map(self.onward, steps)], np.float32)
+        # In a sparse memory every share is small, so each counts beside the best that does not just turn back.
+        best = (onward * (np.array(steps)[:, None] != np.array(steps) ^ 1)).max(1, initial=SPARSEST, keepdims=True)
+        return np.stack(senses), np.array(traits, np.float32), (onward / best).clip(max=1)
 
     def _spelt(self, word: str) -> np.ndarray:
         """For each relation, how far this word is spelt as a word of its name is."""

@@ -28,7 +28,8 @@ class Vectors(dict[str, np.ndarray]):
         if len(self) > MOST_VECTORS:
             self.clear()
         if new := [text for text in dict.fromkeys(texts) if text not in self]:
-            self.update(zip(new, pretrained(EMBEDDER).embed([text[:60] for text in new]).cpu().numpy()))
+            spaced = [text[:60].replace("_", " ") for text in new]
+            self.update(zip(new, pretrained(EMBEDDER).embed(spaced).cpu().numpy()))
         return np.stack([self[text] for text in texts])
 
 

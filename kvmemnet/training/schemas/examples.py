@@ -13,7 +13,7 @@ from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact, Relation
 from kvmemnet.training.schemas.grammar import Step
 from kvmemnet.training.schemas.meanings import Meaning, Meanings
-from kvmemnet.training.schemas.worlds import Kind, World, phrases, specs
+from kvmemnet.training.schemas.worlds import Kind, World, columns_of, phrases, specs
 
 RIVALS = 2  # wrong cases beside the right ones
 
@@ -56,20 +56,21 @@ class Practice:
         short = [part for part, whole in self.schema.short_names.items() if whole == fold(name)] if luck > 0.9 else []
         return random.choice(short).title() if short else name + "s" * (kind.sort == "category" and luck > 0.8), False
 
+    def stranger(self, name: str, kind: Kind) -> str:
+        """A name that memory probably lacks, perhaps one that holds a known name."""
+        random, other = self.random, self.random.choice(list(specs()))
+        alike = [column for column in columns_of(specs()[other]) if column["kind"] == kind.sort]
+        stranger = random.choice(random.choice(alike or [specs()[other]])["values"])
+        kin = f"{name.split()[0]} {stranger.split()[-1]}"
+        return random.choice([stranger, stranger, stranger, kin, random.choice(phrases(other))])
+
     def example(self) -> Example:
         random, meaning = self.random, self.grammar.meaning()
         starts = [*meaning.steps[:1], meaning.condition, *[None] * len(meaning.kinds)]
         names = [self.name(kind, step) for kind, step in zip(meaning.kinds, starts)]
-        if names and random.random() < 0.05:  # a name that memory lacks, perhaps one that holds a known name
-            place, stranger = (
-                random.randrange(len(names)),
-                random.choice(random.choice(list(specs().values()))["values"]),
-            )
-            kin = f"{names[place][0].split()[0]} {stranger.split()[-1]}"
-            names[place] = (
-                random.choice([stranger, stranger, kin, random.choice(phrases(random.choice(list(specs()))))]),
-                False,
-            )
+        if names and random.random() < 0.06:
+            place = random.randrange(len(names))
+            names[place] = self.stranger(names[place][0], meaning.kinds[place]), False
             meaning = meaning._replace(steps=[])
         said, spans = list[str](), dict[int, tuple[int, int]]()
         for word in self.grammar.roughened(meaning.text):

@@ -59,6 +59,7 @@ def phrases(name: str) -> list[str]:
 class World:
     def __init__(self, random: Random) -> None:
         self.random, self.tabled = random, random.random() < 0.55
+        self.lower = random.random() < 0.15  # as a dump that lost its capitals
         self.facts: list[Fact] = []
         self.columns: list[Column] = []
         self.naming: dict[Kind, Relation] = {}
@@ -93,7 +94,8 @@ class World:
             header, code = random.choice(["id", "code", f"{rows.nouns[0]}_id"]), random.choice(["", "", "A", "XK-"])
             self.ids[rows] = [f"{code}{random.choice([1, 700]) + row}" for row in range(len(rows.names))]
             cells += [(row, header, id) for row, id in enumerate(self.ids[rows])]
-        sparse, mixed = random.random() < (0.05 if table else 0.4), random.random() < 0.5
+        sparse = (random.random() < (0.05 if table else 0.4)) * random.choice([0.4, 0.9])  # the fullest column's share
+        mixed = random.random() < 0.5
         guests = [column for other in random.sample(list(specs()), 2) for column in columns_of(specs()[other])]
         guests = random.sample(
             [column for column in guests if column["kind"] != "self"], random.choice([0, 0, 0, 1, 3])
@@ -114,7 +116,7 @@ class World:
                 self.columns.append(made)
                 rows.out.append(made)
                 value.into.append(made)
-            filled = 0 if random.random() < 0.04 else random.uniform(0.1, 0.9) if sparse else 1
+            filled = 0 if random.random() < 0.04 else random.uniform(0.1, sparse) if sparse else 1
             for row in range(len(rows.names)):
                 count = (random.random() < filled) * (random.randint(1, 3) if column["many"] else 1)
                 cells += [(row, header, said) for said in random.sample(value.names, min(count, len(value.names)))]
@@ -126,4 +128,5 @@ class World:
             cells += [(-1 - row, loose[0], said) for row, said in enumerate(chance[:5])]
         for row, header, said in sorted(cells, key=lambda cell: (cell[0] < 0, cell[0])):
             subject = rows.names[row] if row >= 0 else random.choice(phrases(name)).title()
+            subject, said = (subject.lower(), said.lower()) if self.lower else (subject, said)
             self.facts.append(Fact("", name, row % 100, (subject, header, said), table))
