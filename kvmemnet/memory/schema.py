@@ -137,7 +137,8 @@ class Schema:
             return 0
         found = self.memory.keys(values)
         share = sum((self.relations[key], True) in keys for keys in found.values()) / len(values)
-        return (share >= 0.7) * (share + about + 0.5 * (said == known) + 0.1 * (own != theirs))
+        role, rows = self.embed([" ".join(said[:-1] or said), " ".join(relation_words(theirs))])  # manager, staff
+        return (share >= 0.7) * (share + about + 0.5 * (said == known) + max(0, float(role @ rows)))
 
     @cached_property
     def short_names(self) -> dict[str, str]:

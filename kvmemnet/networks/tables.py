@@ -8,7 +8,8 @@ import safetensors.torch
 import torch
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
-from kvmemnet.answer.paths import guess, likeliest, log_totals
+from kvmemnet.answer.outcomes import guess
+from kvmemnet.answer.paths import likeliest, log_totals
 from kvmemnet.memory.cases import Asked, ask_of, batch_of, cases_of
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.schema import Schema
