@@ -69,10 +69,14 @@ class Pretrained:
 
 
 def pretrained(name: str, quick: bool = False) -> Pretrained:
-    """`quick` multiplies in bfloat16 on a CPU that has instructions for it: about four times as fast."""
-    place = device(heavy=True)
-    halved = quick and place.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return _opened(name, place, torch.bfloat16 if halved else torch.float32)
+    """`quick` multiplies in fewer bits, on a CPU that has instructions for them."""
+    place, dtype = device(heavy=True), torch.float32
+    if quick and place.type == "cpu":
+        if name != READER and torch.cpu._is_vnni_supported():  # bytes would change a tenth of the reader's spans
+            dtype = torch.int8
+        elif torch.cpu._is_avx512_bf16_supported():
+            dtype = torch.bfloat16
+    return _opened(name, place, dtype)
 
 
 @cache

@@ -93,6 +93,14 @@ def test_files_join_by_id_and_rows_of_one_name_stay_apart(office, question, answ
     assert sorted(kvmemnet.load(memory=office).ask(question).answers) == answers
 
 
+def test_arithmetic_is_declined_unless_a_column_states_it(tmp_path):
+    (tmp_path / "orders.csv").write_text("order,customer,items,total\nA7,Bo Chen,2,40\nA8,Bo Chen,3,15\nA9,Ivo,1,9\n")
+    qa = kvmemnet.load(memory=tmp_path)
+    assert qa.ask("What is the sum of the items of the orders of Bo Chen?").answers == []
+    assert qa.ask("What is the total of order A7?").answers == ["40"]
+    assert qa.ask("How many orders does Bo Chen have in total?").answers == ["2"]
+
+
 def test_a_column_of_small_numbers_is_not_taken_for_ids(office):
     (office / "pets.csv").write_text("pet,age,owner_id\nRex,1,2\nTom,2,3\nKit,3,3\n")
     schema = Schema(open_memory(office), Vectors())

@@ -11,6 +11,7 @@ from kvmemnet.readers.words import WORD
 
 SURE = 2  # log odds of the right place at which reading stops
 HOPELESS, REJECTED = -12, -6  # below this margin the judge is not asked, and is taken to give this logit
+ACCEPTED = 7
 
 
 class Reading(NamedTuple):
@@ -25,14 +26,16 @@ class Reading(NamedTuple):
         return math.log(share / (1 - share))
 
 
-def reading(hops: Hops, hit: Hit, span: Span) -> Reading:
+def reading(hops: Hops, hit: Hit, span: Span, hopeful: bool = False) -> Reading:
     """The signs: the reader's margin, the reranker's and the judge's logits for the span's sentence, a name in the
-    question that memory never mentions, and the share of the answer that only echoes the question."""
+    question that memory never mentions, and the share of the answer that only echoes the question.
+
+    If `hopeful`, the judge is not asked, and is taken to give its highest logit."""
     names = terms(" ".join(word for word in WORD.findall(hops.question)[1:] if not word.islower()))
     stranger = not all(any(name in memory for memory in hops.matches) for name in names)
     said = terms(span.text)
     echo = len(said & terms(hops.question)) / max(1, len(said))
-    verdict = hops.verdict(span.slots[0].key) if span.margin > HOPELESS else REJECTED
+    verdict = REJECTED if span.margin <= HOPELESS else ACCEPTED if hopeful else hops.verdict(span.slots[0].key)
     return Reading(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
 
 

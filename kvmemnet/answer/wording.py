@@ -1,4 +1,4 @@
-"""What English wording says of a span: that it cannot be the answer, or that a later sentence replaces it."""
+"""What English wording says: that a question needs more than reading, or that a later sentence replaces a span."""
 
 import re
 
@@ -30,12 +30,18 @@ def yes_or_no(question: str) -> bool:
     return bool(_YES_OR_NO.match(fold(question)))
 
 
+def operation(question: str) -> str:
+    """The word that asks for arithmetic, if there is one."""
+    found = _ARITHMETIC.search(fold(question))
+    return found[0] if found else ""
+
+
 def unstated(question: str, span: Span) -> bool:
     """Whether the question wants a sum, a count or a reason, and the span's sentences state none."""
     asked, answer, said = fold(question), fold(span.text), fold(" ".join(slot.key for slot in span.slots))
     if re.search(r"\bhow many\b", asked) and not _QUANTITY.search(answer):
         return True
-    if (operation := _ARITHMETIC.search(asked)) and operation[0] not in said and _QUANTITY.search(answer):
+    if operation(question) not in said and _QUANTITY.search(answer):
         return True
     if asked.startswith(("why ", "how come ")):
         lead = said.partition(answer)[0].split()[-3:] + answer.split()[:2]

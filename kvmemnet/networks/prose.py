@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, takewhile
+from math import inf
 
 from kvmemnet.answer import wording
 from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
-from kvmemnet.answer.span import read
+from kvmemnet.answer.span import Span, read
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
@@ -15,6 +16,7 @@ from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.records import Question
 
 READS = 3  # windows read after the first, at most
+FAIR, GAP = -2, 4  # once a reading has these log odds, a window whose logit is this far behind is not read
 RESTATEMENTS = 8  # later sentences that are read to see whether they replace the answer
 DOUBT = 2  # how much lower a restatement's log odds may be than those of the answer that it replaces
 
@@ -29,7 +31,7 @@ class Prose:
         self._own, self._shared = Sentences(), Sentences()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        return (self.respond(hops, readings(hops)) for hops in map(self.hops, questions))
+        return (self.respond(hops, readings(hops, self.weights)) for hops in map(self.hops, questions))
 
     def hops(self, question: Question) -> Hops:
         if self._shared.facts is not self.memory.sentences:
@@ -55,7 +57,7 @@ class Prose:
         later = takewhile(lambda other: other > number, memory.holding(terms(hops.question) & terms(slot.value)))
         told = (Hit(memory, other, 1) for other in later if memory.slots[other].fact.kind == "story")
         for hit in islice(told, RESTATEMENTS):
-            found = next(_read(hops, hit, [hit.slot]), None)
+            found = next((reading(hops, hit, span) for span in _spans(hops, hit, [hit.slot])), None)
             likely = found and self.weights.odds(found) >= min(0, self.weights.odds(best) - DOUBT)
             if found and likely and wording.restates(found.span, best.span, hops.question):
                 hops.rerank([hit])
@@ -63,24 +65,29 @@ class Prose:
         return best
 
 
-def readings(hops: Hops) -> Iterator[Reading]:
-    """The best window that words find; then, for a caller who goes on, the next best by words or by meaning."""
-    done: list[Hit] = []
+def readings(hops: Hops, weights: Weights | None = None) -> Iterator[Reading]:
+    """With `weights`, no model is run for a reading that could hardly beat the best so far."""
+    best = top = -inf
+    for hit in _windows(hops):
+        if best > FAIR and hit.score < top - GAP:
+            return
+        top = max(top, hit.score)
+        for span in _spans(hops, hit, hit.memory.window(hit.number)):
+            if not weights or weights.odds(reading(hops, hit, span, hopeful=True)) > best:
+                yield (found := reading(hops, hit, span))
+                best = max(best, weights.odds(found)) if weights else best
 
-    def further(count: int) -> Iterator[Reading]:
-        for hit in [hit for hit in hops.ranked if hit not in done][:count]:
-            done.append(hit)
-            yield from _read(hops, hit, hit.memory.window(hit.number))
 
+def _windows(hops: Hops) -> Iterator[Hit]:
+    """The best that words find; then, for a caller who goes on, the next best by words or by meaning."""
     hops.by_words()
-    yield from further(1)
+    yield from (first := hops.ranked[:1])
     hops.by_meaning(lambda texts: pretrained(EMBEDDER, quick=True).embed(texts).numpy())
-    yield from further(READS)
+    yield from [hit for hit in hops.ranked if hit not in first][:READS]
 
 
-def _read(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Reading]:
-    spans = read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
-    return (reading(hops, hit, span) for span in spans)
+def _spans(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Span]:
+    return read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
 
 
 def _logits(model: str, question: str, keys: list[str]) -> list[float]:

@@ -1,7 +1,7 @@
 """Answers from tables and triples that come with no training questions."""
 
+import pathlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import safetensors.torch
@@ -9,15 +9,16 @@ import torch
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.answer.outcomes import guess
-from kvmemnet.answer.paths import likeliest, log_totals
+from kvmemnet.answer.paths import Path, likeliest, log_totals
+from kvmemnet.answer.wording import operation
 from kvmemnet.memory.cases import Asked, ask_of, batch_of, cases_of
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.schema import Schema
 from kvmemnet.pretrained import EMBEDDER, pretrained
-from kvmemnet.query.tables import Scores, TableHops
+from kvmemnet.query.tables import COUNT, COUNT_OTHERS, Scores, TableHops
 from kvmemnet.records import Question
 
-WEIGHTS = Path(__file__).parents[1] / "models" / "tables.safetensors"
+WEIGHTS = pathlib.Path(__file__).parents[1] / "models" / "tables.safetensors"
 CHUNK = 32  # questions
 MOST_VECTORS = 100_000
 
@@ -37,7 +38,7 @@ class Vectors(dict[str, np.ndarray]):
 class Tables:
     min_confidence = 0.4
 
-    def __init__(self, memory: Memory, weights: Path = WEIGHTS) -> None:
+    def __init__(self, memory: Memory, weights: pathlib.Path = WEIGHTS) -> None:
         self.memory, self.vectors = memory, Vectors()
         self._schema: tuple[int, Schema] | None = None
         with torch.random.fork_rng(devices=[]):
@@ -62,7 +63,13 @@ class Tables:
         totals = log_totals(scores, batch.owner, len(questions)).tolist()
         parts = zip(*(part.split([len(own) for own in cases]) for part in scores))
         for asked, own, part, log_total in zip(questions, cases, parts, totals):
-            paths = likeliest(Scores(*part), own, log_total)
-            yield guess(
-                asked.schema, own, [(chance, path.among(asked.relations)) for chance, path in paths if chance > 1e-6]
-            )
+            paths = [(p, path.among(asked.relations)) for p, path in likeliest(Scores(*part), own, log_total)]
+            word = operation(" ".join(asked.words))
+            yield guess(asked.schema, own, [(p, path) for p, path in paths if p > 1e-6 and _gives(word, asked, path)])
+
+
+def _gives(operation: str, asked: Asked, path: Path) -> bool:
+    """No path adds up or averages, but it may count "in total", or read a column or a name that has the word."""
+    named = [word for step in path.steps for word in asked.schema.words[step // 2]]
+    named += [word for mention in asked.mentions if mention.end - mention.start > 1 for word in mention.name.split()]
+    return not operation or operation in named or path.ending in (COUNT, COUNT_OTHERS)

@@ -11,6 +11,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
+def quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row as bytes, and the scale that restores it."""
+    scale = rows.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+    return (rows / scale).round_().to(torch.int8), scale
+
+
 class Transformer:
     def __init__(
         self, config: Mapping[str, Any], weights: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
@@ -22,7 +28,10 @@ class Transformer:
         for name, weight in weights.items():
             product = "encoder." in name and "LayerNorm" not in name
             short = name.removeprefix(f"{config['model_type']}.")
-            self.weights[short] = weight.to(device, dtype if product else torch.float32)
+            if product and dtype == torch.int8 and weight.ndim == 2:
+                self.weights[short], self.weights[f"{short}.scale"] = quantised(weight)
+            else:
+                self.weights[short] = weight.to(device, dtype if product and dtype != torch.int8 else torch.float32)
 
     def __call__(self, ids: list[int], segments: list[int], lengths: list[int]) -> Tensor:
         """K token ids and segment numbers, and each text's length, to K, D."""
@@ -54,6 +63,9 @@ class Transformer:
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        if weight.dtype == torch.int8:
+            rounded, scale = quantised(x)
+            return torch.addcmul(bias, torch._int_mm(rounded, weight.T) * scale, self.weights[f"{name}.weight.scale"].T)
         return F.linear(x.to(weight.device, weight.dtype), weight, bias)
 
     def norm(self, name: str, x: Tensor) -> Tensor:

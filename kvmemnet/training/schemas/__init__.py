@@ -18,7 +18,7 @@ from kvmemnet.settings import Settings
 from kvmemnet.training.muon import Optimiser
 from kvmemnet.training.schemas.examples import Example, Practice
 
-SETTINGS = Settings(steps=7000, batch=64, rate=3e-3, matrix_rate=6e-3, decay=0.1)
+SETTINGS = Settings(steps=10000, batch=64, rate=3e-3, matrix_rate=6e-3, decay=0.1)
 WORLDS, ROUND = 96, 16  # the worlds held at a time, and the batches drawn at once
 FRESH = 3  # worlds replaced after each round
 

@@ -17,8 +17,8 @@ SHAPES: dict[str, dict[str, float]] = {
     "narrowing": {"f": 1, "r": 4, "rf": 2, "fb": 0.6},
     "testing": {"f": 4, "ff": 0.7, "rf": 0.3, "fb": 0.7},
     "whole_table": {"f": 2},
-    "foreign": {"f": 4},
-    "beyond": {"r": 7},
+    "foreign": {"f": 5},
+    "beyond": {"r": 8},
 }
 KINDS = [(kind, shape) for kind, shapes in SHAPES.items() for shape in shapes]
 WEIGHTS = [SHAPES[kind][shape] for kind, shape in KINDS]
