@@ -1,18 +1,21 @@
 """Answers data sets, scores them, and writes the predictions and the picture."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TextIO
 
 from kvmemnet import distributed
 from kvmemnet.answer.guess import Guess
 from kvmemnet.answerer import Answerer
+from kvmemnet.forks import Forks, cores
 from kvmemnet.misses import Causes
 from kvmemnet.records import Mistake, Question, QuestionSet, Report
 from kvmemnet.scoring import RIGHT, Outcome, report, score
 
-BLOCK = 1000  # questions that a process takes at a time; fixed, so that any number of processes makes the same batches
+BLOCK = 500  # questions that a process takes at a time; fixed, so that any number of processes makes the same batches
+Block = Sequence[Question]
 
 
 class Marked(NamedTuple):
@@ -29,14 +32,14 @@ def evaluate_sets(
     outcomes: list[list[Outcome]] = [[] for _ in sets]
     mistakes: list[list[Mistake]] = [[] for _ in sets]
     work = partial(mark, qa, Causes(qa.memory), cite, draw)
-    for first in range(0, len(blocks), distributed.size()):
-        turn = blocks[first : first + distributed.size()]
-        asked = [sets[n].questions[start : start + BLOCK] for n, start in turn]
-        for (n, _), marked in zip(turn, distributed.shared(work, asked)):
-            outcomes[n] += marked.outcomes
-            mistakes[n] += marked.mistakes
-            if predictions:
-                predictions.writelines(marked.lines)
+    asked = [sets[n].questions[start : start + BLOCK] for n, start in blocks]
+    # A fork must not share a store's connection, and the pretrained models use every core anyway.
+    plain = qa.model and not (qa.memory.store or qa.memory.relations() or qa.memory.sentences)
+    for (n, _), marked in zip(blocks, dealt(work, asked, cores() if plain else 1)):
+        outcomes[n] += marked.outcomes
+        mistakes[n] += marked.mistakes
+        if predictions:
+            predictions.writelines(marked.lines)
     reports = [report(found.name, part) for found, part in zip(sets, outcomes)]
     total = report("total", [outcome for part in outcomes for outcome in part], reports)
     if html:
@@ -44,6 +47,18 @@ def evaluate_sets(
 
         html.write(pictures.scores(total, mistakes))
     return total
+
+
+def dealt(work: Callable[[Block], Marked], blocks: Sequence[Block], most: int) -> Iterator[Marked]:
+    """The blocks in order, divided among the processes of torchrun or else among so many forks."""
+    size = min(most, sum(map(len, blocks)) // BLOCK)
+    if distributed.size() > 1 or size < 2:
+        for first in range(0, len(blocks), distributed.size()):
+            yield from distributed.shared(work, blocks[first : first + distributed.size()])
+        return
+    with closing(Forks(lambda member, _: [*map(work, blocks[member::size])], size, "set OMP_NUM_THREADS=1")) as forks:
+        parts = forks.run([None] * size)
+    yield from (parts[number % size][number // size] for number in range(len(blocks)))
 
 
 def mark(qa: Answerer, causes: Causes, cite: bool, draw: bool, questions: Sequence[Question]) -> Marked:

@@ -11,7 +11,7 @@ import pytest
 from tiny import stories
 
 import kvmemnet
-from kvmemnet import InputError, distributed
+from kvmemnet import InputError, distributed, evaluation
 from kvmemnet.training.team import Worker
 
 SMALL = {"hops": 2, "width": 32, "batch": 64, "steps": 120}
@@ -99,3 +99,15 @@ def test_an_error_in_another_process_reaches_the_caller(tmp_path, monkeypatch):
     monkeypatch.setattr(Worker, "learn", lambda *given: learn(*given) if os.getpid() == leader else 1 / 0)
     with pytest.raises(ZeroDivisionError):
         kvmemnet.train(stories(20), tmp_path, threads=2, **SMALL)
+
+
+def test_evaluation_on_two_cores_equals_that_on_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "BLOCK", 7)
+    sets, forks, fork = [stories(20, 1), stories(31, 2)], [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    reports = []
+    for cores in 1, 2:
+        monkeypatch.setattr(evaluation, "cores", lambda cores=cores: cores)
+        reports.append(kvmemnet.evaluate(sets, "stories", predictions=tmp_path / str(cores)))
+    assert (reports[0], (tmp_path / "1").read_text()) == (reports[1], (tmp_path / "2").read_text())
+    assert (forks, children()) == ([1], [])

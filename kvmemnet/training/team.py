@@ -1,22 +1,14 @@
-"""The processes that share each batch. The first leads: it holds the weights, and hands the others their jobs.
-
-A small network gains little from torch's threads, as its operations are too short to divide. So the cores of one
-machine each take a part of the batch in a forked process, and so do the processes of torchrun.
-"""
+"""The processes that share each batch. The first leads: it holds the weights, and hands the others their jobs."""
 
 import mmap
-import os
-import signal
-import sys
 from collections.abc import Sequence
-from multiprocessing.connection import Connection, Pipe
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
 
 from kvmemnet import distributed
-from kvmemnet.errors import InputError
+from kvmemnet.forks import Forks, cores
 from kvmemnet.model import Model
 from kvmemnet.records import Fact, Progress, Question
 from kvmemnet.scoring import score
@@ -74,58 +66,28 @@ class Team:
         pass
 
 
-class Forks(Team):
-    """Weights and gradients lie in shared memory. A member leaves when its pipe closes, however the leader ends."""
+class Cores(Team):
+    """Forked processes, whose weights and gradients lie in shared memory."""
 
     def __init__(self, worker: Worker, size: int) -> None:
-        self.worker, self.size, self.members = worker, size, dict[int, Connection]()
-        weights = worker.optimiser.weights
+        self.worker, self.size, weights = worker, size, worker.optimiser.weights
         shared = torch.frombuffer(mmap.mmap(-1, size * weights.nbytes), dtype=weights.dtype).view(size, -1)
         worker.optimiser.move_to(shared[0])
-        self.gradients = shared[1:]
-        torch.set_num_threads(1)  # which also keeps a fork clear of OpenMP's threads, which it lacks
-        for gradient in self.gradients:
-            ours, theirs = Pipe()
-            if not (pid := os.fork()):
-                worker.optimiser.gradient = gradient
-                self.serve(theirs, [ours, *self.members.values()])
-            theirs.close()
-            self.members[pid] = ours
+        self.gradients = [worker.optimiser.gradient, *shared[1:]]
+        self.forks = Forks(self.work, size, "go on with --resume")
 
-    def serve(self, leader: Connection, others: list[Connection]) -> NoReturn:
-        try:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-            for pipe in others:
-                pipe.close()
-            while job := leader.recv():
-                try:
-                    (result,) = super().run(*job)
-                except Exception as error:
-                    result = error
-                leader.send(result)
-        finally:
-            os._exit(0)
+    def work(self, member: int, order: tuple[str, tuple]) -> Any:
+        self.worker.optimiser.gradient = self.gradients[member]
+        return getattr(self.worker, order[0])(*order[1])
 
     def run(self, task: str, jobs: Sequence[tuple]) -> list[Any]:
-        try:
-            for pipe, job in zip(self.members.values(), jobs[1:]):
-                pipe.send((task, [job]))
-            results = super().run(task, jobs[:1]) + [pipe.recv() for pipe in self.members.values()]
-        except (EOFError, ConnectionError) as error:
-            raise InputError(
-                "a training process was killed, perhaps for lack of memory; go on with --resume"
-            ) from error
-        for result, gradient in zip(results[1:], self.gradients):
-            if isinstance(result, Exception):
-                raise result
+        results = self.forks.run([(task, job) for job in jobs])
+        for gradient in self.gradients[1:]:
             self.worker.optimiser.gradient += gradient
         return results
 
     def close(self) -> None:
-        for pid, pipe in self.members.items():
-            pipe.close()
-            os.kill(pid, signal.SIGKILL)  # it may be in the middle of a job
-            os.waitpid(pid, 0)
+        self.forks.close()
 
 
 class Ranks(Team):
@@ -161,7 +123,5 @@ class Ranks(Team):
 def team_for(worker: Worker) -> Team:
     if distributed.size() > 1:
         return Ranks(worker)
-    size, weights = min(torch.get_num_threads(), worker.model.settings.batch // LEAST_PART), worker.optimiser.weights
-    # Forking is unsafe on macOS, and wherever autograd has started threads for a GPU.
-    safe = sys.platform == "linux" and not torch.cuda.device_count()
-    return Forks(worker, size) if size > 1 and safe and len(weights) < MOST_WEIGHTS else Team(worker)
+    size = min(cores(), worker.model.settings.batch // LEAST_PART)
+    return Cores(worker, size) if size > 1 and len(worker.optimiser.weights) < MOST_WEIGHTS else Team(worker)
