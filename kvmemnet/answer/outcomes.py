@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.paths import Path
-from kvmemnet.memory.cases import Case
+from kvmemnet.memory.cases import Case, Mention
 from kvmemnet.memory.schema import Schema
 from kvmemnet.memory.walks import Nodes, TooFar, Walk, common
 from kvmemnet.query.tables import COUNT, LIST, TEST
 from kvmemnet.records import Fact, Read
 
-# These four were fitted on validation questions, to make confidence the chance that the whole answer is right.
-ONWARD, DEAD_END = 5, 0.2  # what a further hop does to a path's weight, if it reaches something and if not
-ODDS, POWER = 2.2, 0.8
+# These three were fitted on validation questions, to make confidence the chance that the whole answer is right.
+ONWARD = 4.5  # multiplies a path's weight for each further hop that reaches something
+STRAY = 0.2  # does so if a second mention fits nowhere, since a large memory holds many common words as names
+ODDS = 2.2
 FAINT, NEGLIGIBLE = 0.002, 0.03  # a path is not read below this chance, or this share of the best answer's weight
 RIVAL_SLOTS = 300  # a path that cannot win is left unread at a hub, and counts against the answer
 
@@ -36,14 +37,14 @@ def guess(schema: Schema, cases: Sequence[Case], paths: Sequence[tuple[float, Pa
     whole = 1.0
     for chance, path in paths:
         case, best = cases[path.case], max(weights.values(), default=0)
-        found, missing = chance * _if_found(schema, path), chance * _if_missing(schema, case, path)
+        found, missing = chance * _if_found(schema, case, path), chance * _if_missing(schema, case, path)
         if tried and (chance < FAINT or max(found, missing) < NEGLIGIBLE * best):
             continue
         try:
             outcome = follow(Walk(schema, RIVAL_SLOTS) if outcomes or chance < 0.1 else Walk(schema), case, path)
         except TooFar:
             continue
-        weight = found if outcome.answers else chance * DEAD_END if outcome.hops[0] else missing
+        weight = found if outcome.answers else chance if outcome.hops[0] else missing
         whole += weight - chance
         tried.append((weight, outcome.hops))
         if outcome.answers:
@@ -52,20 +53,24 @@ def guess(schema: Schema, cases: Sequence[Case], paths: Sequence[tuple[float, Pa
     if not weights:
         return Guess([], 0.0, partial(_trace, Outcome([], tried[0][1] if tried else [], {}), tried[:1], whole))
     answers = max(weights, key=weights.__getitem__)
-    odds = ODDS * (weights[answers] / max(whole - weights[answers], 1e-6)) ** POWER
+    odds = ODDS * weights[answers] / max(whole - weights[answers], 1e-4)
     return Guess(outcomes[answers].answers, odds / (1 + odds), partial(_trace, outcomes[answers], tried, whole))
 
 
-def _if_found(schema: Schema, path: Path) -> float:
+def _if_found(schema: Schema, case: Case, path: Path) -> float:
     """People ask for what is there, so a path that few names could follow is hardly open by chance."""
-    return prod(ONWARD / max(0.1, schema.onward(step).get(then, 0)) for step, then in pairwise(path.steps))
+    stray = path.ending == TEST and not _share(schema, case[1], path.steps[-1] ^ 1)
+    return STRAY**stray * prod(ONWARD / max(0.1, schema.onward(a).get(b, 0)) for a, b in pairwise(path.steps))
 
 
 def _if_missing(schema: Schema, case: Case, path: Path) -> float:
     """Nor is a gap in a full column hit by chance."""
-    if not case or path.condition is not None:
-        return DEAD_END
-    return 1 / (1.1 - max(schema.onward(step ^ 1).get(path.steps[0], 0) for step in case[0].steps))
+    return 1 / (1.1 - _share(schema, case[0], path.steps[0])) if case and path.condition is None else STRAY
+
+
+def _share(schema: Schema, mention: Mention, step: int) -> float:
+    """Of the names like this one, the share from which a step can be taken."""
+    return max(schema.onward(own ^ 1).get(step, 0) for own in mention.steps)
 
 
 def follow(walk: Walk, case: Case, path: Path) -> Outcome:
