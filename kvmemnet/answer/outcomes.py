@@ -16,9 +16,10 @@ from kvmemnet.query.tables import COUNT, LIST, TEST
 from kvmemnet.records import Fact, Read
 
 # These three were fitted on validation questions, to make confidence the chance that the whole answer is right.
-ONWARD = 4.5  # multiplies a path's weight for each further hop that reaches something
-STRAY = 0.2  # does so if a second mention fits nowhere, since a large memory holds many common words as names
+ONWARD = 4.5  # multiplies a path's weight for each further hop that reaches something, unless it just turns back
+STRAY = 0.1  # does so if a second mention fits nowhere, since a large memory holds many common words as names
 ODDS = 2.2
+RARE = 0.1  # a share of a sample that may be chance
 FAINT, NEGLIGIBLE = 0.002, 0.03  # a path is not read below this chance, or this share of the best answer's weight
 RIVAL_SLOTS = 300  # a path that cannot win is left unread at a hub, and counts against the answer
 
@@ -59,13 +60,14 @@ def guess(schema: Schema, cases: Sequence[Case], paths: Sequence[tuple[float, Pa
 
 def _if_found(schema: Schema, case: Case, path: Path) -> float:
     """People ask for what is there, so a path that few names could follow is hardly open by chance."""
-    stray = path.ending == TEST and not _share(schema, case[1], path.steps[-1] ^ 1)
-    return STRAY**stray * prod(ONWARD / max(0.1, schema.onward(a).get(b, 0)) for a, b in pairwise(path.steps))
+    stray = path.ending == TEST and _share(schema, case[1], path.steps[-1] ^ 1) < RARE
+    shares = (schema.onward(step).get(then, 0) for step, then in pairwise(path.steps) if then != step ^ 1)
+    return STRAY**stray * prod(ONWARD / max(RARE, share) for share in shares)
 
 
 def _if_missing(schema: Schema, case: Case, path: Path) -> float:
     """Nor is a gap in a full column hit by chance."""
-    return 1 / (1.1 - _share(schema, case[0], path.steps[0])) if case and path.condition is None else STRAY
+    return 1 / (1 + RARE - _share(schema, case[0], path.steps[0])) if case and path.condition is None else STRAY
 
 
 def _share(schema: Schema, mention: Mention, step: int) -> float:

@@ -26,6 +26,7 @@ SENSES = 4 + NAME_WORDS  # a relation's name, its values, its subjects, what a r
 TRAITS = 7
 SPARSEST = 0.25
 _CODE = re.compile(r"\d+|[A-Z]{2,6}|[^\W\d][\w-]*\d[\w-]*")
+_ENDING = re.compile(r"(?<=...)(?:e[dr]?|or|ing)?s?$")  # own, owned, owners
 
 
 class Sample(NamedTuple):
@@ -155,5 +156,7 @@ class Schema:
 
 def _alike(one: str, other: str) -> float:
     """From 0 to 1. Two words may begin alike, or one may hold the other's stem, as a compound does."""
+    if _ENDING.sub("", one) == _ENDING.sub("", other):
+        return 1
     held = any(len(stem) > 3 and stem[:4] in word[3:] for word, stem in ((one, other), (other, one)))
     return max(0.7 * held, (len(commonprefix([one, other])) / max(4, min(len(one), len(other)))) ** 2)
