@@ -18,7 +18,7 @@ from kvmemnet.records import Fact, Read
 # These three were fitted on validation questions, to make confidence the chance that the whole answer is right.
 ONWARD = 4.5  # multiplies a path's weight for each further hop that reaches something, unless it just turns back
 STRAY = 0.1  # does so if a second mention fits nowhere, since a large memory holds many common words as names
-ODDS = 2.2
+ODDS = 3
 RARE = 0.1  # a share of a sample that may be chance
 FAINT, NEGLIGIBLE = 0.002, 0.03  # a path is not read below this chance, or this share of the best answer's weight
 RIVAL_SLOTS = 300  # a path that cannot win is left unread at a hub, and counts against the answer

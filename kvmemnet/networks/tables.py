@@ -36,7 +36,7 @@ class Vectors(dict[str, np.ndarray]):
 
 
 class Tables:
-    min_confidence = 0.3
+    min_confidence = 0.36
 
     def __init__(self, memory: Memory, weights: pathlib.Path = WEIGHTS) -> None:
         self.memory, self.vectors = memory, Vectors()
