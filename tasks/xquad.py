@@ -34,23 +34,20 @@ def row(name: str, report: Report) -> list[str]:
 @click.command()
 @click.argument("data", default="data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--every", default=1, type=click.IntRange(1), help="Ask only every Nth question.")
-def main(data: Path, every: int) -> None:
+@click.option("--only", multiple=True, type=click.Choice(["all", "default", "removed"]))
+def main(data: Path, every: int, only: list[str]) -> None:
     """Token F1, calibration, withholding and time a question. DATA holds xquad."""
-    path = data / "xquad" / "xquad-en-half.json"
-    questions = [question._replace(context=None) for question in readers.read_questions(path)[::every]]
-    asked, removed = QuestionSet("asked", questions), QuestionSet("removed", without_answers(path)[::every])
-    withheld = kvmemnet.evaluate(removed).abstained
-    table(
-        [f"XQuAD, {len(questions)} questions", "Token F1", "Accuracy", "Withheld", "Calibration error"],
-        [
-            row("nothing withheld", kvmemnet.evaluate(asked, memory=path, min_confidence=0)),
-            row("default threshold", kvmemnet.evaluate(asked, memory=path)),
-            ["answering sentences removed", "", "", percent(withheld), ""],
-        ],
-    )
-    qa = kvmemnet.load(memory=path, min_confidence=0)
-    wall, cpu = time.perf_counter(), time.process_time()
-    for question in questions:
-        qa.ask(question.text)
-    wall, cpu = (1000 * took / len(questions) for took in (time.perf_counter() - wall, time.process_time() - cpu))
-    print(f"{wall:.0f} ms a question ({cpu:.0f} ms CPU), asked one at a time, indexing and embedding included")
+    path, rows = data / "xquad" / "xquad-en-half.json", []
+    asked = QuestionSet("asked", [q._replace(context=None) for q in readers.read_questions(path)[::every]])
+    runs = {
+        "all": lambda: kvmemnet.evaluate(asked, memory=path, min_confidence=0),
+        "default": lambda: kvmemnet.evaluate(asked, memory=path),
+        "removed": lambda: kvmemnet.evaluate(QuestionSet("removed", without_answers(path)[::every])),
+    }
+    kvmemnet.load(memory=path).ask("Which models must load before the clock starts?")
+    for name in only or runs:
+        start = time.perf_counter()
+        rows.append([*row(name, runs[name]()), f"{1000 * (time.perf_counter() - start) / len(asked.questions):.0f}"])
+    header = "Token F1", "Accuracy", "Withheld", "Calibration error", "ms a question"
+    table([f"XQuAD, {len(asked.questions)} questions", *header], rows)
+    print("all: nothing withheld. removed: without the answering sentences. Times include indexing and embedding.")
