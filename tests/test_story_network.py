@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from tiny import PEOPLE, THINGS, stories
 
-from kvmemnet import Fact
+from kvmemnet import Fact, Question
 from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
 from kvmemnet.memory.story import StorySlots
 from kvmemnet.query.roles import Roles
@@ -25,6 +25,13 @@ def test_an_inflected_noun_shares_the_symbol_of_its_plain_form():
     lexicon = learn_lexicon(questions, [], Lexicon())
     assert lexicon.symbols("Ana went atticba") == ["ana", "went", "attic"]
     assert (lexicon.spellings["music roomba"], lexicon.labels) == ("music room", [""])
+
+
+def test_a_form_seen_only_beside_its_plain_form_is_spelt_as_the_label():
+    places = "attic", "shed", "porch"
+    told = [(Fact(f"{place} is south of {place}nak", line=line), place) for place in places for line in range(5)]
+    questions = [Question("what is south", (fact,), (place,)) for fact, place in told]
+    assert learn_lexicon(questions, [], Lexicon()).spellings == {f"{place}nak": place for place in places}
 
 
 def test_the_sparse_link_equals_a_plain_loop_in_value_and_gradient():

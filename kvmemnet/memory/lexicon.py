@@ -89,8 +89,9 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
                 absent[member] += 1
             elif question.match != "sequence":
                 pointed[member] += 1
-                if lexicon.lemmas:
-                    spelt[_as_told(question, member, lexicon)][fold(member)] += 1
+                # A form that never comes first still takes the label, as the pointer may land on it.
+                for place, form in enumerate(_as_told(question, member, lexicon) if lexicon.lemmas else ()):
+                    spelt[form][fold(member)] += place == 0
 
     asked = [line(question.text).split() for question in answered]
     names = {line(m).strip() for m, count in pointed.items() if count > 4 * absent[m] and len(split(m)) == 1}
@@ -135,17 +136,15 @@ def _lemmas(answers: set[str], vocabulary: Sequence[str]) -> dict[str, str]:
     return {word: lemmas.get(noun, noun) for word, noun in lemmas.items()}
 
 
-def _as_told(question: Question, member: str, lexicon: Lexicon) -> str:
-    """The answer if the story spells it so, or else the form in which the story last gave it."""
-    wanted, plain = lexicon.symbols(member), fold(member)
-    if any(f" {plain} " in f" {fold(fact.text)} " for fact in question.context or ()):
-        return plain
+def _as_told(question: Question, member: str, lexicon: Lexicon) -> list[str]:
+    """The forms in which the story gives an answer: its own spelling first, and then the latest first."""
+    wanted, plain, forms = lexicon.symbols(member), fold(member), []
     for fact in reversed(question.context or ()):
         symbols = lexicon.symbols(fact.text)
         for start in range(len(symbols)):
             if symbols[start : start + len(wanted)] == wanted:
-                return " ".join(words(fact.text)[start : start + len(wanted)])
-    return ""
+                forms.append(" ".join(words(fact.text)[start : start + len(wanted)]))
+    return sorted(dict.fromkeys(forms), key=lambda form: form != plain)
 
 
 def _blanks(asked: Sequence[list[str]], told: Sequence[str]) -> set[str]:
