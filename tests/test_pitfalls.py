@@ -69,4 +69,5 @@ def test_every_benchmark_that_the_docs_cite_exists_with_its_options():
     for name in {name for name, _ in cited}:
         command = import_module(f"tasks.{name.replace('-', '_')}").main
         options = {option for other, rest in cited if other == name for option in re.findall(r"--[\w-]+", rest)}
-        assert options - {"--help"} <= {option for parameter in command.params for option in parameter.opts}, name
+        known = {option for parameter in command.params for option in (*parameter.opts, *parameter.secondary_opts)}
+        assert options - {"--help"} <= known, name
