@@ -37,9 +37,11 @@ def guess(schema: Schema, cases: Sequence[Case], paths: Sequence[tuple[float, Pa
     tried: list[tuple[float, list[Nodes]]] = []
     whole = 1.0
     for chance, path in paths:
+        if tried and chance < FAINT:
+            continue
         case, best = cases[path.case], max(weights.values(), default=0)
         found, missing = chance * _if_found(schema, case, path), chance * _if_missing(schema, case, path)
-        if tried and (chance < FAINT or max(found, missing) < NEGLIGIBLE * best):
+        if tried and max(found, missing) < NEGLIGIBLE * best:
             continue
         try:
             outcome = follow(Walk(schema, RIVAL_SLOTS) if outcomes or chance < 0.1 else Walk(schema), case, path)
@@ -80,7 +82,7 @@ def follow(walk: Walk, case: Case, path: Path) -> Outcome:
     topic, allowed, place, emptied = nodes or {}, Nodes(), -1, False
     if path.condition is not None:  # it narrows the last set of rows that it could, or else the topic
         allowed, alike = walk.take(walk.start(case[1]), path.condition), walk.schema.onward(path.condition)
-        place = max((hop for hop, step in enumerate(path.steps, 1) if alike.get(step ^ 1, 0) > 0.1), default=0)
+        place = max((hop for hop, step in enumerate(path.steps, 1) if alike.get(step ^ 1, 0) > RARE), default=0)
         nodes = common(topic, allowed) if place == 0 else nodes
     for hop, step in enumerate(path.steps, 1):
         nodes = walk.take(nodes, step)
