@@ -13,10 +13,20 @@ class Relation(NamedTuple):
     name: str
 
 
+class RowKey(NamedTuple):
+    """Equal for the cells of one row, and for no others."""
+
+    source: str
+    table: str | None
+    sheet: str | None
+    line: int
+    row: int
+
+
 class Fact(NamedTuple):
     """A sentence of a story or a document, a triple, or a cell of a table.
 
-    A cell's triple is its row's name, its column and its value. The cells of a row share source, title and line,
+    A cell's triple is its row's name, its column and its value. The cells of a row share their `row_key`,
     and the first of them is the one that names the row.
     """
 
@@ -25,6 +35,13 @@ class Fact(NamedTuple):
     line: int = 0  # of a PDF, the page
     triple: tuple[str, str, str] | None = None  # subject, relation, object
     title: str | None = None  # of the document that holds the sentence, or of the table that holds the cell
+    sheet: str | None = None  # of a workbook; in a database, the table
+    row: int = 0  # tells apart rows of tables that share a line or a page
+    time: str | None = None  # when a note was typed: ISO 8601, with the local offset
+
+    @property
+    def row_key(self) -> RowKey:
+        return RowKey(self.source, self.title, self.sheet, self.line, self.row)
 
     @property
     def kind(self) -> Kind:
@@ -39,12 +56,14 @@ class Fact(NamedTuple):
         """Where a person would look for it."""
         if not (self.source and self.line):
             return self.source
+        if self.sheet is not None:
+            return f"{self.source}, {self.sheet}, row {self.line}"
         return f"{self.source}, page {self.line}" if self.paged else f"{self.source}:{self.line}"
 
     def to_json(self) -> dict[str, Any]:
-        return {"text": self.text, "source": self.source, "line": self.line} | (
-            {"page": self.line} if self.paged else {}
-        )
+        record = {"text": self.text, "source": self.source, "line": self.line}
+        optional = {"page": self.line if self.paged else None, "sheet": self.sheet, "time": self.time}
+        return record | {name: value for name, value in optional.items() if value is not None}
 
 
 class Question(NamedTuple):

@@ -25,7 +25,7 @@ TABLES = (
     # The source is NULL where it is the part's, and a triple's text where it is "subject | relation | object".
     "CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, part INTEGER, relation INTEGER, line INTEGER,"
     " checksum INTEGER, subject TEXT, object TEXT, subject_key INTEGER, object_key INTEGER, text TEXT, source BLOB,"
-    " title TEXT)",
+    " title TEXT, sheet TEXT, row INTEGER, time TEXT)",
 )
 INDEXES = {
     "by_relation": "CREATE INDEX by_relation ON facts (relation)",

@@ -17,7 +17,7 @@ from kvmemnet.records import Fact, Relation
 END = 2**63 - 1  # past every id
 PAGE = 10_000  # facts listed at a time
 SIDES = "subject", "object"
-COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title"
+COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title, sheet, coalesce(row, 0), time"
 
 
 def is_store(source: Source) -> bool:
@@ -241,7 +241,7 @@ class Store:
     def _select(self, rows: str, *values: Any) -> Iterator[tuple[int, Fact]]:
         relations, sources, new = self._relations, self._sources, tuple.__new__  # twice as quick as Fact(...)
         found = self._db.run(f"SELECT {COLUMNS} FROM {rows}", *values)
-        for id, part, number, line, check, subject, object, text, source, title in found:
+        for id, part, number, line, check, subject, object, text, source, title, sheet, row, time in found:
             triple = None
             if number != SENTENCE:
                 title, name = relations.get(number) or self._relation(number)
@@ -250,7 +250,7 @@ class Store:
             source = os.fsdecode(source) if isinstance(source, bytes) else sources.get(part) or self._source(part)
             if check != checksum(text, source, line, title):
                 raise self._db.damaged()
-            yield id, new(Fact, (text, source, line, triple, title))
+            yield id, new(Fact, (text, source, line, triple, title, sheet, row, time))
 
 
 def _checked(id: int | None) -> int:

@@ -7,11 +7,10 @@ from kvmemnet.memory.cases import Mention
 from kvmemnet.memory.schema import Schema
 from kvmemnet.memory.store import END
 from kvmemnet.readers.words import fold, marks
-from kvmemnet.records import Fact
+from kvmemnet.records import Fact, RowKey
 
 Name = tuple[str, str]  # folded, and its marks
-Row = tuple[str, str, int]  # source, table and line
-Node = tuple[Name, Row | None]  # a value, or a row of a table: rows with one name are different nodes
+Node = tuple[Name, RowKey | None]  # a value, or a row of a table: rows with one name are different nodes
 Nodes = dict[Node, tuple[str, tuple[Fact, ...]]]  # each with its spelling, and the facts that lead to it
 
 
@@ -43,7 +42,7 @@ class Walk(NamedTuple):
         else:
             # A value, and another table, know a row only by its name.
             table = None if reverse else relation.table
-            nodes = {(name, row if row and row[1] == table else None): at for (name, row), at in nodes.items()}
+            nodes = {(name, row if row and row.table == table else None): at for (name, row), at in nodes.items()}
             facts = memory.follow({name[0] for name, _ in nodes}, relation, reverse, self.most)
         if len(facts) >= self.most:
             raise TooFar
@@ -51,7 +50,7 @@ class Walk(NamedTuple):
         for fact in facts:
             subject, _, value = fact.triple or ("", "", "")
             here, there = (_name(value), subject) if reverse else (_name(subject), value)
-            row = None if fact.title is None else (fact.source, fact.title, fact.line)
+            row = None if fact.title is None else fact.row_key
             if before := ("", ()) if nodes is None else nodes.get((here, row)) or nodes.get((here, None)):
                 found.setdefault((_name(there), row if reverse else None), (there, (*before[1], fact)))
         return found
@@ -62,7 +61,7 @@ def common(nodes: Nodes, allowed: Nodes) -> Nodes:
     named, both = {node[0]: node for node in nodes}, Nodes()
     for node, (spelling, chain) in allowed.items():
         twin = node if node in nodes else named.get(node[0])
-        if twin and (twin == node or not twin[1] or not node[1] or twin[1][1] != node[1][1]):
+        if twin and (twin == node or not twin[1] or not node[1] or twin[1].table != node[1].table):
             both[twin if twin[1] else node] = spelling, nodes[twin][1] + chain
     return both
 

@@ -18,10 +18,10 @@ from kvmemnet.records import Fact
 
 BATCH = 100  # facts written by one statement
 BULK = 0.2  # the share of the rows that a change touches before it is quicker to index them all afresh
-ROW = f"(NULL, ?, ?, ?, ?{', nullif(?, 0)' * 7})"  # sqlite3 binds 0 several times faster than None
+ROW = f"(NULL, ?, ?, ?, ?{', nullif(?, 0)' * 10})"  # sqlite3 binds 0 several times faster than None
 BLANK = (
     f"relation = {ERASED}, line = NULL, checksum = NULL, subject = NULL, object = NULL, subject_key = NULL,"
-    " object_key = NULL, text = NULL, source = NULL, title = NULL"
+    " object_key = NULL, text = NULL, source = NULL, title = NULL, sheet = NULL, row = NULL, time = NULL"
 )
 
 
@@ -113,15 +113,18 @@ class Change:
     def _rows(self, facts: Iterable[Fact], part: int, usual_source: str) -> list[tuple[Any, ...]]:
         rows: list[tuple[Any, ...]] = []
         key, numbers = self._key, self._numbers
-        for text, source, line, triple, title in facts:
+        for text, source, line, triple, title, sheet, row, time in facts:
+            more = sheet or 0, row, time or 0
             check, own = checksum(text, source, line, title), 0 if source == usual_source else os.fsencode(source)
             if triple:
                 subject, name, object = triple
                 relation = numbers.get((title, name)) or self._new_relation(title, name)
                 said = 0 if text == f"{subject} | {name} | {object}" else text
-                rows.append((part, relation, line, check, subject, object, key(subject), key(object), said, own, 0))
+                rows.append(
+                    (part, relation, line, check, subject, object, key(subject), key(object), said, own, 0, *more)
+                )
             else:
-                rows.append((part, SENTENCE, line, check, 0, 0, 0, 0, text, own, 0 if title is None else title))
+                rows.append((part, SENTENCE, line, check, 0, 0, 0, 0, text, own, 0 if title is None else title, *more))
         return rows
 
     def _new_relation(self, title: str | None, name: str) -> int:

@@ -11,10 +11,11 @@ from kvmemnet.readers import delimited, documents, objects, triples
 from kvmemnet.readers.babi import is_babi, read_babi
 from kvmemnet.readers.files import File, NoFacts, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.folders import files_under
+from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.html import is_html, read_html
 from kvmemnet.readers.pdf import read_pdf
 from kvmemnet.readers.prose import located, sentences
-from kvmemnet.readers.sheets import read_sheets
+from kvmemnet.readers.sheets import read_workbook
 from kvmemnet.readers.tables import read_table
 from kvmemnet.records import Fact
 
@@ -79,8 +80,7 @@ def _read(file: File, format: str | None) -> Iterable[Fact]:
     if file.starts_with(b"%PDF-") or suffix == ".pdf":
         return read_pdf(file, title)
     if file.starts_with(b"PK\3\4") and suffix not in (".docx", ".pptx", ".odt", ".ods", ".zip"):
-        sheets = read_sheets(file, title)
-        return chain.from_iterable(_read_rows(rows, source, name, format, padded=True) for name, rows in sheets)
+        return read_workbook(file, title, format)
     if file.starts_with(b"PAR1\x15") or suffix == ".parquet":
         return _read_records(lambda: objects.parquet_records(file), source, title, format)
     blocks: Iterator[str] = file.blocks()
@@ -109,29 +109,8 @@ def _read(file: File, format: str | None) -> Iterable[Fact]:
         return triples.read_n_triples(blocks, source)
     if tabular or (format is None and delimited.is_delimited(lines)):
         mark = delimited.delimiter(head)
-        return _read_rows(delimited.read_rows(blocks, mark, source), source, title, format, piped=mark == "|")
+        return read_grid(delimited.read_rows(blocks, mark, source), source, title, format, piped=mark == "|")
     return (Fact(sentence, source, line) for line, sentence in located(text()))
-
-
-def _read_rows(
-    rows: Iterable[delimited.Row],
-    source: str,
-    title: str,
-    format: str | None,
-    piped: bool = False,
-    padded: bool = False,
-) -> Iterable[Fact]:
-    """`piped` rows are triples when in doubt. `padded` rows may run past their header, as a sheet's do."""
-    sample, rest = delimited.below_title(rows, source)
-    if not sample:
-        return ()
-    if format == "triples" or (format != "table" and triples.are_triples(sample, by_default=piped)):
-        return triples.read_triples(sample, rest, source)
-    header = sample[0][1]
-    if padded:
-        sample += rest
-        header = header + [""] * (max(len(cells) for _, cells in sample) - len(header))
-    return read_table(header, sample[1 : delimited.SAMPLE], chain(sample[delimited.SAMPLE :], rest), source, title)
 
 
 def _read_records(

@@ -12,13 +12,20 @@ from typing import Any
 
 from kvmemnet.readers.delimited import Row
 from kvmemnet.readers.files import File, refusing
+from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.objects import shown
+from kvmemnet.records import Fact
 
 _MAX_ROWS = 1 << 20  # Excel's own limit
 _PROBLEM = "cannot be read as an xlsx workbook"
 _UNNAMED = re.compile(r"[^\W\d]+ ?\d{1,2}|Sheet")  # Sheet1, Tabelle2, Лист1
 _NUMBER_FORMAT = re.compile(r"([^#0?]*)([#,]*)(0*)(?:\.(0*)(#*))?([^#0?]*)")
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
+
+
+def read_workbook(file: File, stem: str, format: str | None) -> Iterator[Fact]:
+    for name, rows in read_sheets(file, stem):
+        yield from read_grid(rows, file.source, name, format, padded=True)
 
 
 def read_sheets(file: File, stem: str) -> Iterator[tuple[str, Iterator[Row]]]:

@@ -33,15 +33,17 @@ def read_table(header: list[str], sample: list[Row], rest: Iterable[Row], source
             continue
         name = cells[first] if len(naming) == 1 else " ".join([cells[i] for i in naming])
         name = " ".join(name.split()) or f"row {line}"
-        yield new(Fact, (f"{name} | {key} | {name}", source, line, (name, key, name), title))
+        yield new(Fact, (f"{name} | {key} | {name}", source, line, (name, key, name), title, None, 0, None))
         for i, column, middle, gap in others:
             if not (value := cells[i]):
                 continue
             if gap or MEMBER_GAP in value or "\n" in value:
                 for member in list_members(value, gap):
-                    yield new(Fact, (f"{name}{middle}{member}", source, line, (name, column, member), title))
+                    yield new(
+                        Fact, (f"{name}{middle}{member}", source, line, (name, column, member), title, None, 0, None)
+                    )
             else:
-                yield new(Fact, (f"{name}{middle}{value}", source, line, (name, column, value), title))
+                yield new(Fact, (f"{name}{middle}{value}", source, line, (name, column, value), title, None, 0, None))
 
 
 def check_width(columns: int, source: str) -> None:

@@ -79,7 +79,7 @@ def read_triples(sample: list[Row], rest: Iterable[Row], source: str) -> Iterato
             raise InputError(f"expected subject, relation and object{hint}, or use --format table", source, line)
         if not order or cells != header:
             triple = cells[s], cells[r], cells[o]
-            yield new(Fact, (" | ".join(triple), source, line, triple, None))
+            yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
 
 
 def is_n_triples(head: str) -> bool:
@@ -93,7 +93,7 @@ def read_n_triples(blocks: Iterable[str], source: str) -> Iterator[Fact]:
         if found := match(content):
             triple = term(found[1]), term(found[2]), _term(found[3])
             if triple[2]:
-                yield new(Fact, (" | ".join(triple), source, line, triple, None))
+                yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
         elif content.strip() and not content.lstrip().startswith("#"):
             raise InputError('expected <subject> <relation> <object> or "text", and a full stop', source, line)
 
