@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers import delimited, documents, objects, triples
+from kvmemnet.readers import delimited, documents, objects, rdf, triples
 from kvmemnet.readers.babi import is_babi, read_babi
 from kvmemnet.readers.files import File, NoFacts, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.folders import files_under
@@ -28,17 +28,18 @@ _SUFFIXES = _MARKDOWN | _HTML | _DELIMITED | _JSON | set(".txt .text .rst .nt .x
 
 
 @in_bulk()
-def read_facts(source: str | Path, format: str | None = None) -> list[Fact]:
-    return list(stream_facts(source, format))
+def read_facts(source: str | Path, format: str | None = None, encoding: str | None = None) -> list[Fact]:
+    return list(stream_facts(source, format, encoding))
 
 
-def stream_facts(source: str | Path, format: str | None = None) -> Iterator[Fact]:
+def stream_facts(source: str | Path, format: str | None = None, encoding: str | None = None) -> Iterator[Fact]:
     """The facts of a file, a folder or standard input ("-"), in order. A broken line raises when it is reached."""
     if format not in (None, *FORMATS):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     if source != "-" and Path(source).is_dir():
-        return _some(chain.from_iterable(member_facts(path, format) for path in folder_files(source)), source)
-    return _some(_read_file(str(source), format), source)
+        members = (member_facts(path, format, encoding) for path in folder_files(source))
+        return _some(chain.from_iterable(members), source)
+    return _some(_read_file(str(source), format, encoding), source)
 
 
 def folder_files(folder: str | Path) -> list[Path]:
@@ -51,10 +52,10 @@ def folder_files(folder: str | Path) -> list[Path]:
     return files_under(Path(folder), wanted)
 
 
-def member_facts(path: Path, format: str | None = None) -> Iterator[Fact]:
+def member_facts(path: Path, format: str | None = None, encoding: str | None = None) -> Iterator[Fact]:
     """The facts of one of a folder's files. If it has none, a notice says so."""
     try:
-        return stream_facts(path, format)
+        return stream_facts(path, format, encoding)
     except NoFacts as error:
         logging.getLogger("kvmemnet").warning("skipped %s", error)
         return iter(())
@@ -66,8 +67,8 @@ def _some(facts: Iterator[Fact], source: str | Path) -> Iterator[Fact]:
     return chain([first], facts)
 
 
-def _read_file(source: str, format: str | None) -> Iterator[Fact]:
-    with opened(source) as file:
+def _read_file(source: str, format: str | None, encoding: str | None) -> Iterator[Fact]:
+    with opened(source, encoding) as file:
         facts = _read(file, format)
         if format == "story":
             facts = (Fact(fact.text, source, fact.line) for fact in facts)
@@ -105,8 +106,8 @@ def _read(file: File, format: str | None) -> Iterable[Fact]:
     if not tabular and is_babi(lines) and "|" not in lines[0][1] and (len(lines) > 1 or "\t" not in head):
         statements = read_babi(numbered(text()), source)[0]
         return (fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text))
-    if format in (None, "triples") and (suffix == ".nt" or triples.is_n_triples(head)):
-        return triples.read_n_triples(blocks, source)
+    if format in (None, "triples") and (suffix == ".nt" or rdf.is_n_triples(head)):
+        return rdf.read_n_triples(blocks, source)
     if tabular or (format is None and delimited.is_delimited(lines)):
         mark = delimited.delimiter(head)
         return read_grid(delimited.read_rows(blocks, mark, source), source, title, format, piped=mark == "|")

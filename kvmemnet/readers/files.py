@@ -38,6 +38,7 @@ class File(NamedTuple):
     data: Any  # binary and seekable
     size: int
     allowance: int  # bytes that it may unpack to
+    encoding: str | None = None  # None: told from the bytes
 
     def starts_with(self, signature: bytes) -> bool:
         found = self.data.read(len(signature)) == signature
@@ -59,7 +60,7 @@ class File(NamedTuple):
 
     def blocks(self) -> Iterator[str]:
         """The text, in runs of whole lines. The first run is not blank."""
-        text = io.TextIOWrapper(self.data, self._encoding())
+        text = io.TextIOWrapper(self.data, self.encoding or self._encoding())
         line, blank, empty = 1, 0, True
         try:
             while block := text.read(_BLOCK):
@@ -107,14 +108,15 @@ class File(NamedTuple):
 
 
 @contextmanager
-def opened(source: str) -> Iterator[File]:
+def opened(source: str, encoding: str | None = None) -> Iterator[File]:
     """A file, or standard input ("-")."""
+    check_encoding(encoding)
     try:
         with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as raw:
             data = raw if raw.seekable() else io.BytesIO(raw.read(MAX_BYTES + 1))
             size = data.seek(0, io.SEEK_END)
             data.seek(0)
-            file = File(source, data, size, allowance(size))
+            file = File(source, data, size, allowance(size), encoding)
             if not raw.seekable():
                 file.check_whole()
             if file.starts_with(b"\x1f\x8b"):
@@ -125,6 +127,15 @@ def opened(source: str) -> Iterator[File]:
             yield file
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", source) from None
+
+
+def check_encoding(name: str | None) -> None:
+    if name is None:
+        return
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)  # refuses codecs that give no text, such as base64, as well
+    except (LookupError, ValueError):
+        raise InputError(f"unknown text encoding {name!r}; use a name such as utf-8, cp1250 or shift_jis") from None
 
 
 @contextmanager
@@ -143,8 +154,8 @@ def allowance(size: int) -> int:
     return max(FREE_BYTES, MAX_RATIO * size)
 
 
-def read_text(source: str) -> str:
-    with opened(source) as file:
+def read_text(source: str, encoding: str | None = None) -> str:
+    with opened(source, encoding) as file:
         return file.text()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from kvmemnet.errors import InputError
 from kvmemnet.readers import delimited, hub, tabbed
 from kvmemnet.readers.babi import is_babi, question_fields, read_babi
-from kvmemnet.readers.files import File, Lines, in_bulk, numbered, opened, unpacked
+from kvmemnet.readers.files import File, Lines, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.objects import is_json, json_records, parquet_records
 from kvmemnet.readers.rows import read_rows
 from kvmemnet.readers.sheets import read_sheets
@@ -16,23 +16,24 @@ from kvmemnet.records import Question
 MAX_QUESTION = 10_000  # characters
 
 
-def read_questions(path: str | Path) -> list[Question]:
+def read_questions(path: str | Path, encoding: str | None = None) -> list[Question]:
     """Every question of a file, or of all the splits of hf:NAME, in the order given."""
     source = str(path)
     questions: list[Question] = []
     for split in hub.hub_splits(source) if source.startswith(hub.PREFIX) else [""]:
-        tasks = read_tasks(source, split).values()
+        tasks = read_tasks(source, split, encoding).values()
         questions += sorted((question for task in tasks for question in task), key=lambda question: question.line)
     return questions
 
 
 @in_bulk()
-def read_tasks(source: str, split: str = "") -> dict[str, list[Question]]:
+def read_tasks(source: str, split: str = "", encoding: str | None = None) -> dict[str, list[Question]]:
     """The questions of a file or a Hub split, by task. Those that name no task are under ""."""
+    check_encoding(encoding)
     if source.startswith(hub.PREFIX):
         tasks = read_rows(enumerate(hub.hub_rows(source, split), 1), source)
     else:
-        with opened(source) as file:
+        with opened(source, encoding) as file:
             tasks = _read_file(file)
     if not any(tasks.values()):
         raise InputError("holds no questions", source)

@@ -25,20 +25,23 @@ class _Part(NamedTuple):
     hub_split: str = ""
 
 
-def training_sets(data: Sequence[str | Path]) -> tuple[list[QuestionSet], list[QuestionSet]]:
+def training_sets(
+    data: Sequence[str | Path], encoding: str | None = None
+) -> tuple[list[QuestionSet], list[QuestionSet]]:
     """The training sets and the validation sets, of which there may be none. No test file is opened."""
     found = [(str(item), _parts(str(item))) for item in data]
     training = [part for item, parts in found for part in _chosen(item, parts, "train", None)]
-    return _read(training), _read([part for _, parts in found for part in parts if part.split == "valid"])
+    validation = [part for _, parts in found for part in parts if part.split == "valid"]
+    return _read(training, encoding), _read(validation, encoding)
 
 
-def test_sets(data: Sequence[str | Path]) -> list[QuestionSet]:
+def test_sets(data: Sequence[str | Path], encoding: str | None = None) -> list[QuestionSet]:
     chosen = []
     for item in map(str, data):
         # Hub sets often keep their test split private, and are scored on the validation split.
         fallback = ["valid"] if item.startswith(hub.PREFIX) else []
         chosen += _chosen(item, _parts(item), "test", None, *fallback)
-    return _read(chosen)
+    return _read(chosen, encoding)
 
 
 def _parts(item: str) -> list[_Part]:
@@ -71,12 +74,12 @@ def _chosen(item: str, parts: list[_Part], *preferred: str | None) -> list[_Part
 
 
 @in_bulk()
-def _read(parts: list[_Part]) -> list[QuestionSet]:
+def _read(parts: list[_Part], encoding: str | None) -> list[QuestionSet]:
     places = {Path(part.source, part.hub_split).absolute(): part for part in parts}
     sets = []
     for place, part in places.items():
         namesakes = [other for other in places if places[other].name == part.name]
         name = place.relative_to(commonpath(namesakes)).as_posix() if len(namesakes) > 1 else part.name
-        tasks = read_tasks(part.source, part.hub_split)
+        tasks = read_tasks(part.source, part.hub_split, encoding)
         sets += [QuestionSet(f"{name}/{task}" if task else name, tasks[task]) for task in sorted(tasks, key=natural)]
     return sets
