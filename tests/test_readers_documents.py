@@ -58,7 +58,7 @@ run. Now</pre><p hidden>Gone.</p>"""
         ("Opening hours", 9, "Tea"),
         ("Opening hours", 9, "Cake"),
         ("Opening hours", 9, "Buns"),
-        ("Opening hours", 10, "Day | Monday"),
+        ("Opening hours", 10, "Day: Monday"),
         ("Opening hours", 11, "make"),
         ("Opening hours", 12, "run. Now"),
     ]

@@ -1,16 +1,15 @@
 """Documents in JSON and Markdown: sentences under a title."""
 
-import re
 from collections.abc import Iterator
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.files import clean, listed, notice
-from kvmemnet.readers.html import read_html
+from kvmemnet.readers.files import listed, notice
+from kvmemnet.readers.markdown import markdown_blocks
 from kvmemnet.readers.objects import Record, Records, lowered
-from kvmemnet.readers.prose import sentences, split, verbatim
+from kvmemnet.readers.outline import read_blocks
+from kvmemnet.readers.prose import sentences
 from kvmemnet.records import Fact
 
-_MAX_NESTING = 100
 _BODIES = "text", "context", "content", "contents", "body", "page_content"
 _LABELS = {"title", "id", "_id", "url", "source", "meta", "metadata"}
 
@@ -64,36 +63,5 @@ def read_squad(paragraphs: list[tuple[str, Record]], source: str, title: str) ->
         yield from (Fact(sentence, source, 2 * position + 1, None, heading) for sentence in sentences(body))
 
 
-def read_markdown(text: str, source: str, title: str) -> Iterator[Fact]:
-    from markdown_it import MarkdownIt  # needed for no other format
-
-    front_matter = r"(?s)\A\s*+--- *\n[\w-]+:.*?\n--- *\n"
-    text = re.sub(front_matter, lambda found: "\n" * found[0].count("\n"), text)
-    tokens = MarkdownIt(options_update={"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"]).parse(text)
-    cells: list[str] = []
-    line = 1
-    for before, token in zip(["", *(token.type for token in tokens)], tokens):
-        line = token.map[0] + 1 if token.map else line
-        if token.level >= _MAX_NESTING - 1:  # the parser drops what lies deeper
-            raise InputError("lists and quotations are nested too deeply", source, line)
-        plain = clean("".join(_plain(child.type, child.content) for child in token.children or ()))
-        found: Iterator[tuple[int, str]] = iter(())
-        if before == "heading_open":
-            title = " ".join(plain.split()) or title
-        elif before == "paragraph_open":
-            found = split(plain, line)
-        elif token.type in ("fence", "code_block"):
-            found = verbatim(token.content, line + (token.type == "fence"))
-        elif token.type == "html_block":
-            found = iter([(line + fact.line - 1, fact.text) for fact in read_html(token.content, source, title)])
-        elif before in ("th_open", "td_open") and plain:
-            cells.append(plain)
-        elif token.type == "tr_close" and cells:
-            found, cells = iter([(line, " | ".join(cells))]), []
-        yield from (Fact(sentence, source, start, None, title) for start, sentence in found)
-
-
-def _plain(kind: str, content: str) -> str:
-    if kind.endswith("break"):
-        return "\n"
-    return content if kind in ("text", "code_inline") else " " * (kind == "html_inline" and content.startswith("<br"))
+def read_markdown(text: str, source: str, title: str, format: str | None = None) -> Iterator[Fact]:
+    return read_blocks(markdown_blocks(text, source), source, title, format)

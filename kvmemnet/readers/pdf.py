@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from kvmemnet.errors import InputError
 from kvmemnet.readers import pdf_text
 from kvmemnet.readers.files import File, Lines, NoFacts, clean, listed, notice
-from kvmemnet.readers.prose import runs_on, split, unbulleted
+from kvmemnet.readers.prose import runs_on, split
+from kvmemnet.readers.wrapping import unbulleted
 from kvmemnet.records import Fact
 
 _SECONDS, _SECONDS_PER_MB = 30, 30
@@ -20,7 +21,7 @@ _ITEM = re.compile(
 _BROKEN_WORD = re.compile("\\b(\\w++)[\ufffe\x02\xad]\\s*+(\\w+)")  # PDFium joins such lines, and marks the hyphen
 
 
-def read_pdf(file: File, title: str) -> Iterator[Fact]:
+def read_pdf(file: File, title: str, format: str | None = None) -> Iterator[Fact]:
     pages = _pages(file)
     if not any(map(str.strip, pages)):
         raise NoFacts("has no text, only pictures; if it is a scan, run OCR on it first", file.source)

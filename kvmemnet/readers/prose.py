@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
-_CLOSERS = "\"'”“’»«)]」_*"
-_STOP = re.compile(rf"[.!?…。！？؟।][{re.escape(_CLOSERS)}]*$")
-_INNER_STOP = re.compile(r"[.!?][\"'”’»)\]]*\s")
+from kvmemnet.readers.wrapping import _DANGLING, BULLET, CLOSERS, is_wide, passages, rejoined
+
 # Where a sentence may end: a stop, or speech that breaks off, then closing marks, a footnote's number and a space.
 _END = re.compile(
     rf"[.!?…—\-。！？؟।](?:(?<=[。！？؟।])(?![。！？])[」”）]*+\s*+"
-    rf"|(?:(?<![—-])|(?=[\"”’]))[{re.escape(_CLOSERS)}]*+(?:\[\d{{1,3}}\])*+(?:\s»)?\s++)"
+    rf"|(?:(?<![—-])|(?=[\"”’]))[{re.escape(CLOSERS)}]*+(?:\[\d{{1,3}}\])*+(?:\s»)?\s++)"
 )
-_BULLET = re.compile(r"(?:[-*+•‣◦–—]|\(?\d{1,3}[.)])\s+")
-_DANGLING = re.compile(r"(?:,|\b(?:the|an|of|and|to|Dr\.|Mrs?\.|Ms\.))$")
+_LINE_BREAK = re.compile(r"(?P<before>.)(?P<hyphen>-)?\n(?=(?P<after>.))")
+_AFTER_HALF_WORD = re.compile(r"(?:and|or|to|und|oder|en|of|och|og) ")  # as in "pre- and post-war"
+_PLAIN_WORD = re.compile(r"""[("'“‘]*\w+(?:['’.,-]\w+)*[)"'”’.,;:!?]*|>+|[-–—]""")
 # Abbreviations that lead to a name, that lead to a number, and that may well end a sentence.
 _LEADING = set(
     "mr mrs ms mx dr prof st mt ft gen col lt sgt capt rev hon gov sen messrs mme mlle sra vs v e.g i.e cf viz bros "
@@ -38,7 +38,7 @@ _ASKING = re.compile(
 
 
 def is_question(text: str) -> bool:
-    text = text.strip().rstrip(_CLOSERS)
+    text = text.strip().rstrip(CLOSERS)
     if text.rstrip("!").endswith(tuple("?？؟\u037e՞፧⁇‽")) or text.startswith("¿"):
         return True
     # "When Ana left, Bo went home" only begins like a question.
@@ -51,12 +51,22 @@ def sentences(text: str) -> list[str]:
 
 def located(text: str) -> Iterator[tuple[int, str]]:
     """Each sentence with the line, from 1, on which it starts."""
-    for first, lines in _paragraphs(text):
-        start = 0
-        for end, joined in enumerate([*_wraps(lines), False], 1):
-            if not joined:
-                yield from split("\n".join(lines[start:end]), first + start)
-                start = end
+    for line, passage in passages(text):
+        yield from split(passage, line)
+
+
+def unbroken(runs: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The sentences of runs of text that end in forced line breaks, each run with its first line."""
+    for line, passage in rejoined(runs) if len(runs) > 1 else runs:
+        yield from split(passage, line)
+
+
+def is_prose(listing: str) -> bool:
+    """Whether preformatted text is wrapped sentences, as in an archived email, and not code."""
+    words = listing.split()
+    plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
+    wordy = len(words) >= 6 * len(re.findall(r"\S\n", listing)) + 6
+    return wordy and plain >= 0.9 * len(words) and any(word.endswith(".") for word in words)
 
 
 def split(passage: str, line: int) -> Iterator[tuple[int, str]]:
@@ -66,9 +76,28 @@ def split(passage: str, line: int) -> Iterator[tuple[int, str]]:
     for end in chain((stop.end() for stop in _END.finditer(passage) if _ends(passage, stop)), [len(passage)]):
         sentence = passage[start:end]
         if any(map(str.isalnum, sentence)):
-            yield line, " ".join(sentence.split())
+            yield line, _unwrapped(sentence)
         line += sentence.count("\n")
         start = end
+
+
+def _unwrapped(sentence: str) -> str:
+    if "\n" in sentence:
+        sentence = _LINE_BREAK.sub(_mended, "\n".join(map(str.strip, sentence.split("\n"))))
+    return " ".join(sentence.split())
+
+
+def _mended(found: re.Match[str]) -> str:
+    """A line break is a space, except after a hyphen and in Chinese and Japanese."""
+    before, after = found["before"], found["after"]
+    hyphenated = (
+        found["hyphen"]
+        and before.isalnum()
+        and after.isalnum()
+        and not _AFTER_HALF_WORD.match(found.string, found.end())
+    )
+    unspaced = is_wide(before) and is_wide(after) and not "가" <= after <= "힣"  # Korean has spaces
+    return found[0].rstrip() if hyphenated or unspaced else found[0]
 
 
 def verbatim(listing: str, line: int) -> Iterator[tuple[int, str]]:
@@ -107,37 +136,4 @@ def runs_on(line: str, following: str, width: int) -> bool:
     """Whether a typeset line goes on in the next, in a column of this many characters."""
     full = len(line) + len(following.split(maxsplit=1)[0]) >= 0.8 * width >= 40
     lower = following[0].islower() and not line.isupper()
-    return not _BULLET.match(following) and bool(full or lower or _DANGLING.search(line[-8:]))
-
-
-def unbulleted(line: str) -> str:
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
-
-
-def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Runs of lines, each with its first line's number. A blank line ends a run and a bullet starts one."""
-    first, lines = 1, list[str]()
-    for number, line in enumerate(map(str.strip, [*text.split("\n"), ""]), 1):
-        bullet = _BULLET.match(line)
-        if lines and (bullet or not line):
-            yield first, lines
-            lines = []
-        if line:
-            first = first if lines else number
-            lines.append(unbulleted(line) if bullet else line)
-
-
-def _wraps(lines: list[str]) -> list[bool]:
-    """For each line break, whether a sentence runs on over it, as opposed to merely lacking its full stop."""
-    width = max(map(len, lines))
-    breaks = []
-    wrapped = False
-    for line, following in pairwise(lines):
-        dangling = bool(_DANGLING.search(line[-8:]))
-        unfinished = not _STOP.search(line[-8:])
-        full = unfinished and len(line) + len(following.split(maxsplit=1)[0]) >= 0.75 * width
-        lower = unfinished and following[0].islower() and not lines[0][0].islower()
-        wrapped = wrapped or dangling or (full and (lower or (width >= 40 and bool(_INNER_STOP.search(line)))))
-        breaks.append((dangling, full or lower))
-    wrapped = wrapped and bool(_STOP.search(lines[-1][-8:]))
-    return [sure or (wrapped and likely) for sure, likely in breaks]
+    return not BULLET.match(following) and bool(full or lower or _DANGLING.search(line[-8:]))

@@ -1,0 +1,34 @@
+"""A document's blocks to facts: sentences under their heading, and the cells of tables."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Table, one_line
+from kvmemnet.readers.document_tables import DocumentTables
+from kvmemnet.readers.prose import unbroken, verbatim
+from kvmemnet.records import Fact
+
+# As in "Table 3: Prices" or "Tabelle 2.1 – Preise".
+CAPTION = re.compile(r"(?i)(?:tab[a-z]*\.?|таблица|表) ?[A-Z]?[\dIVX]+(?:[.-]\d+)*(?: ?[:.–—-] ?| (?=(?-i:[A-Z])))(.+)")
+
+
+def read_blocks(blocks: Iterable[Block], source: str, title: str, format: str | None) -> Iterator[Fact]:
+    tables = DocumentTables(source, as_sentences=format in ("story", "document"))
+    before = ""  # the paragraph just above, which may be a table's caption
+    for block in blocks:
+        sentences: Iterable[tuple[int, str]] = ()
+        if isinstance(block, Heading):
+            title = one_line(block.text) or title
+        elif isinstance(block, Table):
+            yield from tables.read(block, _table_name(block.caption, before) or title, title)
+        elif isinstance(block, Listing):
+            sentences = verbatim(block.text, block.line)
+        else:
+            sentences = unbroken(block.runs)
+        yield from (Fact(text, source, line, None, title) for line, text in sentences)
+        before = block.runs[-1][1] if isinstance(block, Passage) and block.runs else ""
+
+
+def _table_name(caption: str, before: str) -> str:
+    numbered = CAPTION.fullmatch(one_line(caption or before))
+    return (numbered[1] if numbered else one_line(caption)).rstrip(".")
