@@ -41,6 +41,7 @@ def load(
     min_confidence: float | None = None,
     parts: Mapping[str, Any] | None = None,
     device: str | None = None,
+    encoding: str | None = None,
 ) -> Answerer:
     """Opens these sources as a memory, to be read by `model` or else by whichever networks suit it."""
     from kvmemnet.answerer import Answerer
@@ -51,7 +52,7 @@ def load(
     if parts and model is None:
         raise InputError("`parts` replace those of one model; name it, such as `stories`")
     opened = None if model is None else Model.open(model, **parts or {})
-    return Answerer(opened, open_memory(memory, format), min_confidence)
+    return Answerer(opened, open_memory(memory, format, encoding), min_confidence)
 
 
 def train(
@@ -65,6 +66,7 @@ def train(
     progress: Callable[[Progress], None] | None = None,
     parts: Mapping[str, Any] | None = None,
     device: str | None = None,
+    encoding: str | None = None,
     **settings: Any,
 ) -> Progress:
     """Trains a model and saves it in `out`. Keywords are fields of `Settings`, and override the `config` file."""
@@ -78,9 +80,9 @@ def train(
     given = (read_config(Path(config)) if config else {}) | settings
     Settings().changed(**given)  # a wrong setting is refused before the data is read
     names, sets = _parted(data)
-    training, validation = training_sets(names) if names else ([], [])
+    training, validation = training_sets(names, encoding) if names else ([], [])
     base = Model.open(start_from, **parts or {}) if start_from else None
-    facts, report = open_memory(memory, format).facts, progress or (lambda _: None)
+    facts, report = open_memory(memory, format, encoding).facts, progress or (lambda _: None)
     return train_sets(training + sets, validation, facts, Path(out), resume, base, given, dict(parts or {}), report)
 
 
@@ -94,6 +96,7 @@ def evaluate(
     parts: Mapping[str, Any] | None = None,
     html: Name | None = None,
     device: str | None = None,
+    encoding: str | None = None,
 ) -> Report:
     """Answers and scores the test questions. `predictions` gets one JSON object a question, and `html` a picture."""
     from kvmemnet.distributed import is_first
@@ -102,16 +105,16 @@ def evaluate(
     from kvmemnet.readers import test_sets
 
     (names, sets), (sources, _) = _parted(data), _parted(memory)
-    sets = (test_sets(names) if names else []) + sets
+    sets = (test_sets(names, encoding) if names else []) + sets
     read = {question.source for found in sets for question in found.questions}
     refuse_inputs([predictions, html], [*read, *sources, model])
     with writing(predictions if is_first() else None) as lines, writing(html if is_first() else None) as page:
-        qa = load(model, sources, format, min_confidence, parts, device)
+        qa = load(model, sources, format, min_confidence, parts, device, encoding)
         return evaluate_sets(qa, sets, predictions is not None, html is not None, lines, page)
 
 
 def slots(
-    memory: Sources, format: str | None = None, layout: str | None = None
+    memory: Sources, format: str | None = None, layout: str | None = None, encoding: str | None = None
 ) -> Iterable[tuple[int, Fact, str, str]]:
     """The slots that these sources become: each one's fact with its id, its key and its value."""
     from kvmemnet.memory.layouts import shown
@@ -119,7 +122,7 @@ def slots(
     from kvmemnet.sources import open_memory
 
     chosen = None if layout is None else Settings().changed(slots=layout).slots
-    held = open_memory(memory, format)
+    held = open_memory(memory, format, encoding)
 
     def stream() -> Iterator[tuple[int, Fact, str, str]]:
         for kind, run in groupby(held.numbered(), lambda pair: pair[1].kind):

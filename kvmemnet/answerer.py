@@ -1,19 +1,20 @@
 """The one object that joins I, G, O and R. It serves `ask`, the shell, `evaluate` and Python."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kvmemnet.answer.guess import Guess
 from kvmemnet.errors import InputError
+from kvmemnet.memory.adding import Options, now
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.parts import Added
+from kvmemnet.memory.writing import Added
 from kvmemnet.model import Model
 from kvmemnet.networks.choice import Choice
 from kvmemnet.networks.trained import Trained
 from kvmemnet.readers import MAX_QUESTION, sentences
 from kvmemnet.records import Answer, Fact, Question
 from kvmemnet.settings import Settings
-from kvmemnet.sources import read_into
 
 TYPED = "typed"  # the source of facts that came from no file; their lines are numbered as they were told
 
@@ -32,14 +33,15 @@ class Answerer:
             facts = [typed_triple(line) for line in lines]
         else:
             facts = [Fact(sentence, title="" if kind == "document" else None) for sentence in sentences(text)]
-        told = self.memory.last_line(TYPED)
-        facts = [fact._replace(source=TYPED, line=told + number) for number, fact in enumerate(facts, 1)]
+        told, time = self.memory.last_line(TYPED), now()
+        facts = [fact._replace(source=TYPED, line=told + number, time=time) for number, fact in enumerate(facts, 1)]
         self.memory.add(facts)
         return facts
 
-    def read(self, source: str | Path, format: str | None = None) -> Added:
+    def read(self, source: str | Path, format: str | None = None, encoding: str | None = None) -> Added:
         """Remembers a file, folder or store, in place of what came from it before."""
-        return read_into(self.memory, source, format, self.network.check if isinstance(self.network, Trained) else None)
+        check = self.network.check if isinstance(self.network, Trained) else None
+        return self.memory.read([source], Options(format, encoding, check))
 
     def ask(self, question: str, explain: bool = False) -> Answer:
         if not 0 < len(question.strip()) <= MAX_QUESTION:
@@ -48,10 +50,16 @@ class Answerer:
 
     def answer(self, questions: Sequence[Question], cite: bool = True, explain: bool = False) -> Iterator[Answer]:
         for question, (guess, given) in zip(questions, self.guesses(questions, cite)):
-            yield guess.answer(question.text, given, cite, explain)
+            yield self.identified(guess.answer(question.text, given, cite, explain))
+
+    def identified(self, answer: Answer) -> Answer:
+        """The answer with the ids of its evidence."""
+        return replace(answer, ids=self.memory.ids_of(answer.evidence)) if answer.evidence else answer
 
     def guesses(self, questions: Sequence[Question], cite: bool = True) -> Iterator[tuple[Guess, bool]]:
         """The best guess at each question, and whether it is confident enough to be given."""
+        for question in questions:
+            check_text(question)
         self.memory.refresh()
         network, least = self.network, self.min_confidence
         if isinstance(network, Choice):
@@ -59,6 +67,15 @@ class Answerer:
         else:
             found = ((guess, network.min_confidence) for guess in network.guesses(questions, cite))
         return ((guess, guess.confidence >= (usual if least is None else least)) for guess, usual in found)
+
+
+def check_text(question: Question) -> None:
+    """Python keeps the bytes of a command line that it cannot decode as lone surrogates."""
+    try:
+        question.text.encode()
+    except UnicodeEncodeError:
+        problem = "the question holds a byte that is not UTF-8; set the terminal to UTF-8, or type it again"
+        raise InputError(problem, question.source, question.line) from None
 
 
 def typed_triple(line: str) -> Fact:

@@ -67,7 +67,7 @@ def mark(qa: Answerer, causes: Causes, cite: bool, draw: bool, questions: Sequen
         outcome = judge(question, guess, given, causes)
         marked.outcomes.append(outcome)
         if cite:
-            record = guess.answer(question.text, given, cite=True, explain=False).to_json()
+            record = qa.identified(guess.answer(question.text, given, cite=True, explain=False)).to_json()
             record |= {"expected": question.answers, "miss": outcome.miss} if outcome.miss else {}
             marked.lines.append(json.dumps(record, ensure_ascii=False) + "\n")
         if draw and outcome.miss:

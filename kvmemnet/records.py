@@ -1,6 +1,7 @@
 """The records that pass between I, G, O and R."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["story", "triples", "document"]
@@ -60,9 +61,9 @@ class Fact(NamedTuple):
             return f"{self.source}, {self.sheet}, row {self.line}"
         return f"{self.source}, page {self.line}" if self.paged else f"{self.source}:{self.line}"
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, id: int | None = None) -> dict[str, Any]:
         record = {"text": self.text, "source": self.source, "line": self.line}
-        optional = {"page": self.line if self.paged else None, "sheet": self.sheet, "time": self.time}
+        optional = {"id": id, "page": self.line if self.paged else None, "sheet": self.sheet, "time": self.time}
         return record | {name: value for name, value in optional.items() if value is not None}
 
 
@@ -103,13 +104,14 @@ class Answer:
     confidence: float
     evidence: list[Fact]
     hops: list[list[Read]] | None = None
+    ids: list[int | None] = field(default_factory=list)  # of the evidence; None for a question's own context
 
     def to_json(self) -> dict[str, Any]:
         record = {
             "question": self.question,
             "answers": self.answers,
             "confidence": round(self.confidence, 4),
-            "evidence": [fact.to_json() for fact in self.evidence],
+            "evidence": [fact.to_json(id) for fact, id in zip_longest(self.evidence, self.ids)],
         }
         if self.hops is not None:
             record["hops"] = [[read._asdict() for read in hop] for hop in self.hops]

@@ -1,6 +1,7 @@
 """Opens SQLite files, for stores and for users' databases."""
 
 import sqlite3
+from contextlib import closing, suppress
 from pathlib import PurePath
 
 from kvmemnet.errors import InputError
@@ -10,13 +11,21 @@ OLDEST = 3, 32  # the first to take over 999 parameters in a statement
 
 def connect(file: PurePath | None, mode: str = "rw") -> sqlite3.Connection:
     """`file` is absolute, and is never created. Without one, the database is temporary."""
-    if sqlite3.sqlite_version_info < OLDEST:
+    if not is_recent():
         raise _too_old()
     name = f"{uri(file)}?mode={mode}" if file else ""
     db = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False, uri=True)
     for setting in "trusted_schema = OFF", "cell_size_check = ON":
         db.execute(f"PRAGMA {setting}")
     return db
+
+
+def is_recent() -> bool:
+    """The JSON functions are optional before 3.38."""
+    with closing(sqlite3.connect(":memory:")) as db, suppress(sqlite3.OperationalError):
+        db.execute("SELECT * FROM json_each('[]')")
+        return sqlite3.sqlite_version_info >= OLDEST
+    return False
 
 
 def uri(file: PurePath) -> str:

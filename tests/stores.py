@@ -1,4 +1,6 @@
-from kvmemnet.memory.store import Store, is_store
+from kvmemnet.memory.adding import Options
+from kvmemnet.memory.origins import is_store
+from kvmemnet.memory.store import Store
 from kvmemnet.sources import open_memory
 
 
@@ -7,3 +9,7 @@ def created(*sources):
     for name in filter(is_store, sources):
         Store(name, create=True).close()
     return open_memory(sources)
+
+
+def read_into(memory, source, format=None):
+    return memory.read([source], Options(format))

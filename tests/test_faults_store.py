@@ -19,7 +19,7 @@ from stores import created
 from kvmemnet import Fact, InputError, atomic
 from kvmemnet.atomic import contents, replacing
 from kvmemnet.memory import database
-from kvmemnet.memory.parts import Part, Reading
+from kvmemnet.memory.parts import Part
 from kvmemnet.memory.store import Store
 from kvmemnet.records import Relation
 from kvmemnet.sources import add_to_store, forget_in_store, open_memory
@@ -157,7 +157,7 @@ def test_a_read_only_folder_is_read_but_not_written(open_folder):
         if not os.geteuid():  # root may write anywhere
             os.setuid(NOBODY)
         assert texts("a.kvm") == ["Ana went to the attic."]
-        for change in (lambda: add_to_store("a.kvm", ["b.kvm"]), lambda: forget_in_store("a.kvm", 1)):
+        for change in (lambda: add_to_store("a.kvm", ["b.kvm"]), lambda: forget_in_store("a.kvm", [1])):
             with pytest.raises(InputError, match="cannot use the store"):
                 change()
         with pytest.raises(InputError, match="cannot create the store"):
@@ -209,7 +209,7 @@ def test_a_reader_waits_for_a_change_too_large_for_the_cache(monkeypatch):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("PRAGMA user_version = 2", "upgrade"),
+        ("PRAGMA user_version = 3", "upgrade"),
         ("PRAGMA user_version = 0", "damaged"),
         ("PRAGMA application_id = 2", "not a kvmemnet store"),
         ("PRAGMA journal_mode = WAL", "damaged"),
@@ -307,9 +307,10 @@ def test_whatever_is_forgotten_leaves_the_bytes(monkeypatch):
 def test_forgetting_most_of_a_stretch_of_facts_leaves_no_copy_among_the_rest(seed):
     store, random = Store("a.kvm", create=True), Random(seed)
     facts = [Fact(f"<{n:05}>" + "x" * random.randrange(random.choice([9, 90, 900]))) for n in range(2000)]
-    store.add([Reading("", [Part("", facts)])])
+    with store.changing() as change:
+        change.write(Part(""), facts)
     gone = random.sample(range(1, 1001), 700)
-    with store._changing() as change:  # 700 transactions would take seconds
+    with store.changing() as change:  # 700 transactions would take seconds
         for number in gone:
             change.erase_fact(number + 1)
     assert {int(mark) for mark in re.findall(rb"<(\d{5})>", every_byte())} == set(range(2000)) - set(gone)

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from stores import created
+from stores import created, read_into
 
 from kvmemnet import readers
 from kvmemnet.errors import InputError
@@ -16,7 +16,7 @@ from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.stored_graph import StoredGraph
 from kvmemnet.readers.words import fold
 from kvmemnet.records import Fact, Relation
-from kvmemnet.sources import add_to_store, forget_in_store, open_memory, read_into
+from kvmemnet.sources import add_to_store, forget_in_store, open_memory
 from tasks.triples_data import write_triples
 
 ATTIC, SHED, CELLAR = (f"Ana went to the {place}." for place in ("attic", "shed", "cellar"))
@@ -127,7 +127,7 @@ def test_a_running_memory_follows_other_writers():
     add_to_store("a.kvm", ["days"])
     memory = open_memory("a.kvm")
     version = memory.version
-    forget_in_store("a.kvm", id=2)
+    forget_in_store("a.kvm", [2])
     memory.refresh()
     assert texts(memory) == [ATTIC] and memory.version != version
 
@@ -166,7 +166,7 @@ def test_a_missing_store_is_not_created_by_reading():
 
 def test_reading_a_folder_again_parses_only_what_changed(memory, monkeypatch):
     parsed, member_facts = [], readers.member_facts
-    monkeypatch.setattr(readers, "member_facts", lambda path, f: parsed.append(path.name) or member_facts(path, f))
+    monkeypatch.setattr(readers, "member_facts", lambda f, *how: parsed.append(Path(f).name) or member_facts(f, *how))
 
     def read(format=None):
         parsed.clear()
@@ -179,17 +179,7 @@ def test_reading_a_folder_again_parses_only_what_changed(memory, monkeypatch):
     Path("days/1.txt").write_text(ATTIC.replace("attic", "porch"))  # of the same size and time
     os.utime("days/1.txt", ns=(old.st_atime_ns, old.st_mtime_ns))
     assert read() == ["1.txt"] and memory.ids == [3, 2] and "porch" in memory.facts[0].text
-    memory.forget(2)
-    assert read() == ["2.txt"] and memory.ids == [3, 4]
     assert read("document") == ["1.txt", "2.txt"] and memory.facts[0].kind == "document"
-
-
-def test_a_fact_forgotten_by_id_returns_with_its_file(memory):
-    Path("days/1.txt").write_text(f"{ATTIC} {CELLAR}")
-    read_into(memory, "days")
-    memory.forget(2)
-    read_into(memory, "days")
-    assert texts(memory) == [ATTIC, CELLAR, SHED]
 
 
 def test_sentences_stay_one_list_while_they_only_grow(memory):

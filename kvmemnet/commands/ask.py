@@ -14,6 +14,7 @@ from kvmemnet.commands import options
 @options.model
 @options.memory
 @options.format
+@options.encoding
 @options.min_confidence
 @options.as_json
 @click.option("--explain", is_flag=True, help="Show each hop's keys, values and weights.")
@@ -24,6 +25,7 @@ def ask(
     model: str | None,
     memory: tuple[str, ...],
     format: str | None,
+    encoding: str | None,
     min_confidence: float | None,
     as_json: bool,
     explain: bool,
@@ -43,7 +45,7 @@ def ask(
     question = question.encode(errors="surrogateescape").decode(errors="surrogateescape")
     refuse_inputs([html], [*memory, model])
     with writing(html) as page:
-        qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence, device=device)
+        qa = kvmemnet.load(model, memory, format, min_confidence, device=device, encoding=encoding)
         answer = qa.ask(question, explain=explain or bool(page))
         if page:
             from kvmemnet import pictures

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 COMMANDS = {  # name: its argument, and what it does
     "/help": ("", "Show this list"),
     "/list": ("", "List the facts in memory, with their ids"),
-    "/forget": ("N", "Forget the fact with id N, or all that came from a file or folder"),
+    "/forget": ("N...", "Forget the facts with these ids, or all that came from a file or folder"),
     "/clear": ("", "Forget everything"),
     "/load": ("SOURCE", "Read a file, a folder or a store"),
     "/explain": ("", "Show each hop's keys, values and weights for the last question"),
@@ -34,8 +34,8 @@ REQUEST = re.compile(
 
 
 class Conversation:
-    def __init__(self, qa: "Answerer") -> None:
-        self.qa = qa
+    def __init__(self, qa: "Answerer", encoding: str | None = None) -> None:
+        self.qa, self.encoding = qa, encoding
         self.at_terminal = sys.stdin.isatty()
         self.last_question: str | None = None
 
@@ -88,9 +88,7 @@ class Conversation:
                 if fact is None:
                     print("Memory is empty.")
             case "/forget":
-                numbered = argument.removeprefix("-").isdecimal() and len(argument) < 20
-                gone = memory.forget(int(argument)) if numbered else memory.forget(source=path_of(argument))
-                print(visible(f"Forgot: {gone[0].text}") if numbered else f"Forgot {counted(len(gone), 'fact')}.")
+                self.forget(argument)
             case "/clear":
                 if memory.store and self.at_terminal:
                     question = visible(f"Erase every fact in {memory.store.path}?")
@@ -101,11 +99,19 @@ class Conversation:
             case "/load":
                 if path_of(argument) == "-":
                     raise InputError("standard input holds the shell's own lines; name a file or folder")
-                print(f"Read {counted(len(self.qa.read(path_of(argument))), 'fact')}.")
+                print(f"Read {counted(len(self.qa.read(path_of(argument), encoding=self.encoding)), 'fact')}.")
             case "/explain":
                 if self.last_question is None:
                     raise InputError("ask a question first")
                 show_answer(self.qa.ask(self.last_question, explain=True))
+
+    def forget(self, argument: str) -> None:
+        words = argument.replace(",", " ").split()
+        if words and all(re.fullmatch(r"-?\d{1,19}", word) for word in words):
+            for fact in self.qa.memory.forget([int(word) for word in words]):
+                print(visible(f"Forgot: {fact.text}"))
+        else:
+            print(f"Forgot {counted(len(self.qa.memory.forget(source=path_of(argument))), 'fact')}.")
 
 
 def path_of(argument: str) -> str:

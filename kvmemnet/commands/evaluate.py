@@ -17,13 +17,12 @@ from kvmemnet.errors import InputError
 @options.model
 @options.memory
 @options.format
+@options.encoding
 @options.min_confidence
 @options.as_json
 @click.option("--predictions", metavar="FILE", help="Write each answer as a line of JSON, in input order.")
 @click.option("--html", metavar="FILE", help="Draw the scores, calibration and mistakes in one self-contained page.")
-@click.option(
-    "--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Exit with 1 if accuracy is below this share."
-)
+@click.option("--min-accuracy", type=options.Share(), metavar="X", help="Exit with 1 if accuracy is below this share.")
 @options.device
 def evaluate(data: tuple[str, ...], as_json: bool, min_accuracy: float | None, **given: Any) -> None:
     """Score a model on questions, file by file.
@@ -48,6 +47,6 @@ def evaluate(data: tuple[str, ...], as_json: bool, min_accuracy: float | None, *
         return
     if report.accuracy is None:
         raise InputError("--min-accuracy needs questions with answers, and these have none")
-    if not report.accuracy >= min_accuracy:  # not `<`, which would let "nan" pass anything
+    if report.accuracy < min_accuracy:
         notice(f"Accuracy {report.accuracy:g} is below --min-accuracy {min_accuracy:g}.")
         raise SystemExit(1)

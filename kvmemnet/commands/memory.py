@@ -25,11 +25,12 @@ def memory() -> None:
 @click.argument("store")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.format
-def add(store: str, sources: tuple[str, ...], format: str | None) -> None:
+@options.encoding
+def add(store: str, sources: tuple[str, ...], format: str | None, encoding: str | None) -> None:
     """Save facts in a store, creating it if need be.
 
-    A file or folder that is added again replaces what came from it, and keeps its place in time. Standard
-    input (-) is appended. If any source is refused, nothing changes.
+    A file or folder that is added again replaces what came from it, and keeps its place in time and its
+    --format and --encoding. Standard input (-) is appended. If any source is refused, nothing changes.
 
     \b
     Example:
@@ -38,17 +39,28 @@ def add(store: str, sources: tuple[str, ...], format: str | None) -> None:
     """
     from kvmemnet.sources import add_to_store
 
-    added = add_to_store(store, sources, format)
+    added = add_to_store(store, sources, format, encoding)
     kept = f" Kept {counted(added.kept, 'fact')} of files that had not changed." if added.kept else ""
     print(visible(f"Saved {counted(added.read, 'fact')} in {store}.{kept}"))
 
 
 @memory.command()
 @click.argument("store")
-@click.option("--source", metavar="PATH", help="Forget all that came from this file or folder, even a deleted one.")
-@click.option("--id", type=int, metavar="N", help="Forget the fact that `memory show` gives this id.")
-def forget(store: str, source: str | None, id: int | None) -> None:
+@click.option(
+    "--source",
+    "sources",
+    metavar="PATH",
+    multiple=True,
+    help="Forget all that came from this file or folder, even a deleted one. May be repeated.",
+)
+@click.option(
+    "--id", "ids", type=int, metavar="N", multiple=True, help="Forget the fact that has this id. May be repeated."
+)
+def forget(store: str, sources: tuple[str, ...], ids: tuple[int, ...]) -> None:
     """Erase facts from a store.
+
+    They stay out when their file or folder is added again. `memory show` and `ask --json` give the ids. If any id
+    or source is unknown, nothing changes.
 
     \b
     Example:
@@ -56,19 +68,20 @@ def forget(store: str, source: str | None, id: int | None) -> None:
       kvmemnet memory add house.kvm house.txt
       kvmemnet memory forget house.kvm --source house.txt
     """
-    if (source is None) == (id is None):
-        raise click.UsageError("Give either --source or --id.")
+    if not (sources or ids):
+        raise click.UsageError("Give --source or --id.")
     from kvmemnet.sources import forget_in_store
 
-    print(f"Forgot {counted(forget_in_store(store, id, source), 'fact')}.")
+    print(f"Forgot {counted(forget_in_store(store, ids, sources), 'fact')}.")
 
 
 @memory.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.format
+@options.encoding
 @click.option("--slots", "layout", metavar="LAYOUT", help=f"Lay text out as {options.LAYOUTS}.")
 @options.as_json
-def show(sources: tuple[str, ...], format: str | None, layout: str | None, as_json: bool) -> None:
+def show(sources: tuple[str, ...], format: str | None, encoding: str | None, layout: str | None, as_json: bool) -> None:
     """List the slots that sources become.
 
     Each has its fact's id, its key, its value where that differs, and its source and line. Beside a store,
@@ -80,12 +93,9 @@ def show(sources: tuple[str, ...], format: str | None, layout: str | None, as_js
     """
     from kvmemnet.commands.display import fact_line
 
-    slots = kvmemnet.slots(sources, format=format, layout=layout)
+    slots = kvmemnet.slots(sources, format=format, layout=layout, encoding=encoding)
     if as_json:
-        print_array(
-            {"id": id, "key": key, "value": value, "text": fact.text, "source": fact.source, "line": fact.line}
-            for id, fact, key, value in slots
-        )
+        print_array({"id": id, "key": key, "value": value} | fact.to_json() for id, fact, key, value in slots)
     else:
         for id, fact, key, value in slots:
             print(fact_line(id, fact, key if key == value else f"{key} -> {value}"))

@@ -1,10 +1,26 @@
 """Options that several commands share."""
 
+import math
+from typing import Any
+
 import click
 
 from kvmemnet import devices
 
 LAYOUTS = "sentence, window, window-centre, window-title, window-centre-title or selection"
+
+
+class Share(click.FloatRange):
+    """From 0 to 1. click's own range lets "nan" through."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(share := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number from 0 to 1.", param, ctx)
+        return share
+
 
 model = click.option(
     "--model", metavar="DIR", help="A trained model, or `stories` for the bundled one. Default: what suits the memory."
@@ -18,9 +34,12 @@ memory = click.option(
 format = click.option(
     "--format", metavar="KIND", help="Read sources as story, triples, table or document, whatever they look like."
 )
+encoding = click.option(
+    "--encoding", metavar="NAME", help="Read text files in this encoding, such as cp1250. Default: detect each file's."
+)
 min_confidence = click.option(
     "--min-confidence",
-    type=click.FloatRange(0, 1),
+    type=Share(),
     metavar="X",
     help='Say "I don\'t know" below this confidence. 0 withholds nothing that was found.',
 )

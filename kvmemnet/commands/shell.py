@@ -1,5 +1,7 @@
 """kvmemnet shell"""
 
+from typing import Any
+
 import click
 
 import kvmemnet
@@ -10,8 +12,10 @@ from kvmemnet.commands import options
 @options.model
 @options.memory
 @options.format
+@options.encoding
 @options.min_confidence
-def shell(model: str | None, memory: tuple[str, ...], format: str | None, min_confidence: float | None) -> None:
+@options.device
+def shell(memory: tuple[str, ...], **given: Any) -> None:
     """Type facts and ask questions.
 
     A statement is remembered and a question is answered. /help lists the shell's commands. Changes are saved to
@@ -22,15 +26,18 @@ def shell(model: str | None, memory: tuple[str, ...], format: str | None, min_co
       echo "Ana went to the attic. Where is Ana?" | kvmemnet shell --memory house.kvm
     """
     from kvmemnet.commands.conversation import Conversation
-    from kvmemnet.memory.store import Store, is_store
+    from kvmemnet.memory.origins import is_store
+    from kvmemnet.memory.store import Store
 
     if "-" in memory:
         raise click.UsageError("The shell reads its own lines from standard input, so --memory cannot be -.")
     store = next((Store(source, create=True) for source in memory if is_store(source)), None)
     try:
-        qa = kvmemnet.load(model, memory=memory, format=format, min_confidence=min_confidence)
+        qa = kvmemnet.load(memory=memory, **given)
     except BaseException:
         if store:
             store.discard()
         raise
-    Conversation(qa).run()
+    if store:
+        store.close()
+    Conversation(qa, given["encoding"]).run()

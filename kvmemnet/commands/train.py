@@ -15,6 +15,7 @@ from kvmemnet.distributed import is_first
 @click.option("--out", metavar="DIR", required=True, help="Where to save the model: a new or empty folder.")
 @options.memory
 @options.format
+@options.encoding
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out.")
 @click.option("--from", "start_from", metavar="MODEL", help="Fine-tune this model; `stories` is the bundled one.")
 @click.option("--config", metavar="FILE", help="Any settings, in TOML.")

@@ -1,37 +1,22 @@
-"""The SQLite file under a store: its format, its checks and its transactions."""
+"""The SQLite file under a store: its checks and its transactions."""
 
 import logging
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
 from typing import Any
 
+from kvmemnet import sqlite
 from kvmemnet.errors import InputError
+from kvmemnet.memory import store_format
+from kvmemnet.memory.store_format import APPLICATION_ID, FORMAT
 
-APPLICATION_ID = int.from_bytes(b"KVMN")
-FORMAT = 1
 LOCK_WAIT = 300  # seconds
 CACHE = 256 << 20  # bytes; a change that fits in them keeps no reader waiting until it is committed
 SMALL = 1 << 20  # bytes up to which a store's whole structure is checked when it is opened
-SENTENCE, ERASED = 0, -1  # what stands in place of a relation
-# AUTOINCREMENT never reuses an id, so an id noted earlier cannot name another fact.
-TABLES = (
-    "CREATE TABLE parts (id INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB NOT NULL, source BLOB NOT NULL,"
-    " digest BLOB, first INTEGER NOT NULL, last INTEGER NOT NULL)",
-    "CREATE TABLE relations (id INTEGER PRIMARY KEY, title TEXT, name TEXT, count INTEGER NOT NULL)",
-    # The source is NULL where it is the part's, and a triple's text where it is "subject | relation | object".
-    "CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, part INTEGER, relation INTEGER, line INTEGER,"
-    " checksum INTEGER, subject TEXT, object TEXT, subject_key INTEGER, object_key INTEGER, text TEXT, source BLOB,"
-    " title TEXT, sheet TEXT, row INTEGER, time TEXT)",
-)
-INDEXES = {
-    "by_relation": "CREATE INDEX by_relation ON facts (relation)",
-    "by_subject": "CREATE INDEX by_subject ON facts (subject_key, relation) WHERE subject_key IS NOT NULL",
-    "by_object": "CREATE INDEX by_object ON facts (object_key, relation) WHERE object_key IS NOT NULL",
-}
 DAMAGED = "is not a kvmemnet store, or is damaged; restore it, or add its sources to a new store"
 OBSTACLES = "BUSY", "CANTOPEN", "FULL", "IOERR", "PERM", "READONLY", "TOOBIG"  # errors that are not the file's fault
 
@@ -41,13 +26,14 @@ class Database:
 
     def __init__(self, path: Path | None, create: bool) -> None:
         self.path, self.changes, self.created = path, 0, False
-        self._file, self._may_create = path.resolve() if path else None, create
+        self.file, self._may_create = path.resolve() if path else None, create
+        self.format = FORMAT
         self._lock = RLock()
         self._seen: tuple[int, ...] = ()
         self._data_version: int | None = None
-        self._db = _connect("")
+        self._db = _connect(None)
         if not path:
-            _lay_out(self._db)
+            store_format.lay_out(self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -61,33 +47,48 @@ class Database:
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[None]:
         with self._lock, self._errors():
+            outdated = False
             try:
                 self._begin("IMMEDIATE" if write else "DEFERRED")
+                outdated = self.format < FORMAT
                 before = self._db.total_changes
                 yield
                 self._patiently("COMMIT")
             except BaseException:
                 self._db.rollback()
+                if outdated or self.format < FORMAT:  # the upgrade or the preview may have been undone
+                    self._data_version = None
                 raise
             if self._db.total_changes != before:
                 self.changes += 1
                 self._seen = self._status()
 
+    def upgrade(self) -> None:
+        """Inside a transaction that writes."""
+        store_format.upgrade(self._db, self.file.name if self.file else "")
+        self.format = FORMAT
+
     def discard(self) -> None:
-        """Deletes the file if it was made here, and nobody has added to it."""
-        if self._file and self.created:
-            with self.transaction(write=True):
-                if self.value("SELECT 1 FROM parts") is None:
-                    self._file.unlink()
+        """Closes the file, and deletes it if it was made here and nobody has added to it."""
+        try:
+            if self.file and self.created:
+                with self.transaction(write=True):
+                    if self.value("SELECT 1 FROM parts") is None:
+                        self.file.unlink()
+        except PermissionError:  # Windows deletes no open file, which also spares one that another process now uses
+            self.close()
+            with suppress(PermissionError):
+                Path(self.file or "").unlink()
+        self.close()
 
     def _begin(self, mode: str) -> None:
         """Takes the lock, on the file that has the store's name now."""
         while True:
             # SQLite alone would keep reading a file that was swapped, or its cache of one that was copied over.
-            if self._file and (status := self._status()) != self._seen:
+            if self.file and (status := self._status()) != self._seen:
                 self._db.close()
-                self._db, self._data_version = _connect(""), None  # what is left if the file cannot be opened
-                self._db, self._seen = _connect(f"{self._file.as_uri()}?mode=rw"), status
+                self._db, self._data_version = _connect(None), None  # what is left if the file cannot be opened
+                self._db, self._seen = _connect(self.file), status
             self._patiently(f"BEGIN {mode}")
             (version,) = self._patiently("PRAGMA data_version").fetchone()
             if (status := self._status())[:2] == self._seen[:2]:
@@ -101,15 +102,15 @@ class Database:
             self.changes += 1
 
     def _status(self) -> tuple[int, ...]:
-        if not self._file:
+        if not self.file:
             return ()
-        if not self._file.exists():
+        if not self.file.exists():
             if not self._may_create:
                 raise InputError("no such store; create it with `kvmemnet memory add`", self.path or "")
-            self._create(self._file)
-        if not self._file.is_file():
+            self._create(self.file)
+        if not self.file.is_file():
             raise self.damaged()
-        status = self._file.stat()
+        status = self.file.stat()
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _create(self, file: Path) -> None:
@@ -120,31 +121,37 @@ class Database:
             file.parent.stat()  # a mistyped folder is not created
             if journal.exists() and not file.exists():  # a deleted store's, which would be played into the new one
                 journal.unlink(missing_ok=True)
-            with replacing(file, overwrite=False) as draft, closing(_connect(":memory:")) as empty:
-                _lay_out(empty)
-                draft.write_bytes(empty.serialize())
-        except OSError as error:
-            raise InputError(f"cannot create the store: {error.strerror}", self.path or "") from error
+            with replacing(file, overwrite=False) as draft, closing(_connect(None)) as empty:
+                store_format.lay_out(empty)
+                draft.touch()
+                with closing(_connect(draft)) as saved:
+                    empty.backup(saved)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"cannot create the store: {cause}", self.path or "") from error
         self.created = True
 
     def _check(self) -> None:
-        if not self._file:
+        if not self.file:
             return
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise self.damaged()
         if (version := self.value("PRAGMA user_version")) > FORMAT:
             message = f"has format {version}, but this kvmemnet reads {FORMAT}; upgrade kvmemnet"
             raise InputError(message, self.path or "")
-        schema = {sql for (sql,) in self.run("SELECT sql FROM sqlite_master")}
         size = self._seen[2]
         if (
-            version != FORMAT
-            or schema != {*TABLES, *INDEXES.values(), "CREATE TABLE sqlite_sequence(name,seq)"}  # so no trigger or view
+            version < 1
+            or store_format.schema(self._db) != store_format.proper_schema(version)  # so no trigger or view
             or self.value("PRAGMA journal_mode") != "delete"  # a write-ahead log would keep forgotten text
             or size < self.value("PRAGMA page_count") * self.value("PRAGMA page_size")  # SQLite pads a page cut short
-            or (size <= SMALL and self.value("PRAGMA integrity_check(1)") != "ok")
+            or (size <= SMALL and self.value("PRAGMA main.integrity_check(1)") != "ok")
         ):
             raise self.damaged()
+        self.format = version
+        store_format.drop_preview(self._db)
+        if version < FORMAT:
+            store_format.preview(self._db, self.file.name)
 
     def damaged(self) -> InputError:
         return InputError(DAMAGED, self.path or "")
@@ -177,16 +184,7 @@ class Database:
             raise InputError(f"cannot use {what}: {error}", self.path or "") from error
 
 
-def _connect(uri: str) -> sqlite3.Connection:
-    db = sqlite3.connect(uri, timeout=1, isolation_level=None, check_same_thread=False, uri=True)
-    for setting in "secure_delete = ON", "trusted_schema = OFF", "cell_size_check = ON":
-        db.execute(f"PRAGMA {setting}")
+def _connect(file: Path | None) -> sqlite3.Connection:
+    db = sqlite.connect(file)
+    db.execute("PRAGMA secure_delete = ON")
     return db
-
-
-def _lay_out(db: sqlite3.Connection) -> None:
-    for sql in f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}", *TABLES:
-        db.execute(sql)
-    for sql in INDEXES.values():
-        db.execute(sql)
-    db.execute(f"INSERT INTO relations (id, count) VALUES ({SENTENCE}, 0), ({ERASED}, 0)")

@@ -1,13 +1,15 @@
 """The facts that a running program holds: those of its stores, and the rest in a temporary one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from kvmemnet.errors import InputError
-from kvmemnet.memory.parts import Added, Part, Reading, Source, is_path, origin_of
-from kvmemnet.memory.store import END, PAGE, Store
+from kvmemnet.memory.adding import Options, add_facts, add_sources
+from kvmemnet.memory.origins import Source, is_path, origin_of
+from kvmemnet.memory.store import END, PAGE, Store, nothing_to_forget
+from kvmemnet.memory.writing import Added, Change
+from kvmemnet.readers.words import fold
 from kvmemnet.records import Fact, Relation
 
 
@@ -22,9 +24,14 @@ class Memory:
         self.store = stores[0] if stores else None
         self._unsaved = Store()
         self._stores = [*stores, self._unsaved]
+        for store in self._stores:
+            store.beside = [other for other in self._stores if other is not store]
         self._runs: list[tuple[Store, int]] = []  # time's order: from this part of this store on, until its next run
         self._sentences: list[Fact] = []
+        self._sentence_ids: list[int] = []
         self._sentences_version = -1
+        self._id_by_sentence: dict[Fact, int] = {}  # of the first `_indexed` sentences
+        self._indexed = 0
         self._cache: dict[str, Any] = {}
         self._cache_version = -1
         if facts:
@@ -38,12 +45,11 @@ class Memory:
     def sentences(self) -> list[Fact]:
         """The facts of stories and documents. It stays the same list for as long as it only grows."""
         if self._sentences_version != (version := self.version):
-            held, now = self._sentences, [fact for _, fact in self.numbered(sentences=True, page=END)]
-            if now[: len(held)] == held:
-                held += now[len(held) :]
-            else:
-                self._sentences = now
-            self._sentences_version = version
+            now, count = list(self.numbered(sentences=True, page=END)), len(self._sentences)
+            if now[:count] != list(zip(self._sentence_ids, self._sentences)):
+                self._sentences, self._sentence_ids, count = [], [], 0
+                self._id_by_sentence, self._indexed = {}, 0
+            self._extend_sentences(now[count:], version)
         return self._sentences
 
     @property
@@ -114,43 +120,93 @@ class Memory:
 
     def add(self, facts: Iterable[Fact], source: Source | None = None, save: bool = True) -> Added:
         """Replaces what came from a file or folder. Standard input ("-") and no source append."""
-        return self.read(Reading(origin_of(source), [Part(origin_of(source), facts)]), save)
+        origin = origin_of(source)
+        return self._add(lambda change: add_facts(change, facts, origin), [origin], save)
 
-    def read(self, reading: Reading, save: bool = True) -> Added:
-        target = self.store if self.store and save else self._unsaved
-        self.attach(target)
-        start, before = target.next_part(), self.version
-        added = target.add([reading])
-        only_grew = not added.erased and self._sentences_version == before == self.version - 1
-        if added.read and self._runs[-1][0] is not target:
-            self._runs.append((target, start))
-        if is_path(reading.root):
-            before = self.version
-            target.reveal(reading.root)
-            for store in self._held():
-                if store is not target:
-                    store.forget(root=reading.root) if store is self._unsaved else store.hide(root=reading.root)
-            only_grew &= self.version == before
-        if only_grew:  # so one more fact costs nothing, however many are held
-            self._sentences += [fact for _, fact in target.scan(start, sentences=True)]
-            self._sentences_version = self.version
-        return added
+    def read(self, sources: Sequence[Source], options: Options, save: bool = True) -> Added:
+        """Adds files, folders and stores, each in place of what came from it before."""
+        return self._add(lambda change: add_sources(change, sources, options), list(map(origin_of, sources)), save)
 
-    def forget(self, id: int | None = None, source: Source | None = None) -> list[Fact]:
-        """Removes one fact, or all that came from a file or folder. Returns what was removed."""
-        root, gone = origin_of(source), []
+    def forget(self, id: int | Sequence[int] | None = None, source: Source | None = None) -> list[Fact]:
+        """Removes some facts, or all that came from a file or folder. Returns what was removed."""
+        ids = [] if id is None else list(dict.fromkeys(id)) if isinstance(id, Sequence) else [int(id)]
+        if source is None and not ids:
+            raise nothing_to_forget(None)
+        numbered = [self._located(number) for number in ids]
+        sourced = {store: store.facts_from(source) for store in self._held()} if source is not None else {}
+        if source is not None and all(facts is None for facts in sourced.values()):
+            raise nothing_to_forget(source)
         for store in self._held():
-            own = self._own_id(store, id)
-            if found := store.find(own, root):
-                gone += found
-                store.forget(own, root) if store in (self.store, self._unsaved) else store.hide(own, root)
-        if not gone:
-            raise nothing_to_forget(id, source)
-        return gone
+            own_ids = [own for holder, own, _ in numbered if holder is store]
+            sources = [source] if source is not None and sourced[store] is not None else []
+            if own_ids or sources:
+                store.forget(own_ids, sources) if self._is_writable(store) else store.hide(own_ids, sources)
+        return [fact for _, _, fact in numbered] + [fact for facts in sourced.values() for fact in facts or ()]
 
     def clear(self) -> None:
         for store in self._held():
-            store.clear() if store in (self.store, self._unsaved) else store.hide(root=None)
+            store.clear() if self._is_writable(store) else store.hide_all()
+
+    def ids_of(self, facts: Sequence[Fact]) -> list[int | None]:
+        """None for a fact that is not in memory, such as one of a question's own context."""
+        subjects = defaultdict(set)
+        for fact in facts:
+            if fact.triple:
+                subjects[Relation(fact.title, fact.triple[1])].add(fold(fact.triple[0]))
+        cells = {fact: id for relation, names in subjects.items() for id, fact in self.slots([*names], relation, False)}
+        return [cells.get(fact) if fact.triple else self._sentence_id(fact) for fact in facts]
+
+    def _sentence_id(self, fact: Fact) -> int | None:
+        sentences = self.sentences
+        if self._indexed < len(sentences):
+            self._id_by_sentence.update(zip(sentences[self._indexed :], self._sentence_ids[self._indexed :]))
+            self._indexed = len(sentences)
+        if fact in self._id_by_sentence:
+            return self._id_by_sentence[fact]
+        # The story network may cite just the end of a sentence.
+        on_its_line = (pair for pair in zip(self._sentence_ids, sentences) if pair[1].line == fact.line)
+        return next(
+            (id for id, held in on_its_line if held.source == fact.source and held.text.endswith(fact.text)), None
+        )
+
+    def _add(self, write: Callable[[Change], None], origins: list[str], save: bool) -> Added:
+        target = self.store if self.store and save else self._unsaved
+        self.attach(target)
+        start, before = target.next_part(), self.version
+        with target.changing() as change:
+            write(change)
+        only_grew = not change.added.erased and self._sentences_version == before == self.version - 1
+        if change.added.read and self._runs[-1][0] is not target:
+            self._runs.append((target, start))
+        version = self.version
+        if roots := list(filter(is_path, origins)):
+            self._stand_in(target, roots)
+        elif only_grew:  # so one more fact costs nothing, however many are held
+            self._extend_sentences(list(self._named(target, target.scan(start, sentences=True))), version)
+        return change.added
+
+    def _stand_in(self, target: Store, roots: list[str]) -> None:
+        """What the target now has from these paths takes the place of what the other stores have."""
+        for root in roots:
+            target.reveal(root)
+        for store in self._held():
+            if store is not target:
+                store.clear(roots) if store is self._unsaved else store.hide_all(roots)
+
+    def _extend_sentences(self, numbered: list[tuple[int, Fact]], version: int) -> None:
+        self._sentence_ids += [id for id, _ in numbered]
+        self._sentences += [fact for _, fact in numbered]
+        self._sentences_version = version
+
+    def _located(self, id: int) -> tuple[Store, int, Fact]:
+        """The store that holds a fact, its id there, and the fact."""
+        for store in self._held():
+            if (own := self._own_id(store, id)) and (fact := store.fact(own)):
+                return store, own, fact
+        raise nothing_to_forget(id)
+
+    def _is_writable(self, store: Store) -> bool:
+        return store in (self.store, self._unsaved)
 
     def _held(self) -> list[Store]:
         return list(dict.fromkeys(store for store, _ in self._runs))
@@ -160,9 +216,9 @@ class Memory:
         place, others = self._stores.index(store), len(self._stores) - 1
         return (((1 - id) * others - place, fact) for id, fact in facts) if place else facts
 
-    def _own_id(self, store: Store, id: int | None) -> int | None:
+    def _own_id(self, store: Store, id: int) -> int | None:
         place, others = self._stores.index(store), len(self._stores) - 1
-        if id is None or not place:
+        if not place:
             return id
         turns, left = divmod(-id - place, others)
         return None if left else turns + 1
@@ -194,8 +250,3 @@ class Triples(Sequence[Fact]):
 
     def __getitem__(self, place: Any) -> Any:
         return self._facts[place]
-
-
-def nothing_to_forget(id: int | None, source: Source | None) -> InputError:
-    what = f"has the id {id}" if source is None else f"came from {source}"
-    return InputError(f"no fact {what}; `kvmemnet memory show`, or /list in the shell, lists them")

@@ -1,50 +1,106 @@
 """Facts are kept by the file that they came from, so that a file can be replaced or forgotten."""
 
+import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from kvmemnet.records import Fact
+from kvmemnet.memory.database import Database
+from kvmemnet.memory.origins import masked
 
-Source = str | os.PathLike[str]
+Fingerprint = tuple[int, int]  # a hash of a fact's text, and which occurrence of that text in its file it is
+AFTER_SEPARATOR = chr(ord(os.sep) + 1)  # in sorting
+PATHS = "origin", "source", "cited", "home", "via"  # kept as bytes, since a path need not be valid Unicode
 
 
 class Part(NamedTuple):
-    """The facts of one file, or of one telling. A part that is replaced keeps its place in time."""
+    """The facts of one file, or of one telling. They have the ids from `first` to `last`.
+
+    A part with no facts records what was forgotten of a file or folder, under a masked origin.
+    """
 
     origin: str
-    facts: Iterable[Fact]  # not read if a part with this origin and digest is held
+    id: int = 0  # its place in time, which it keeps when it is replaced; 0 until it is saved
+    first: int = 0
+    last: int = -1
+    source: str = ""  # the name that its facts' checksums cover
+    cited: str = ""  # that name, or the file's new one after a move
+    home: str | None = None  # where the store was when the file was last added
+    via: str | None = None  # for a copy of another store's part, that store's origin and the part's id, as a path
+    depth: int | None = None  # below the outermost folder with which it was added; None if unknown
+    named: bool = False  # the file was added by itself
+    format: str | None = None
+    encoding: str | None = None
+    edition: int | None = None  # of the readers that parsed it
     digest: bytes | None = None
+    forgotten: frozenset[Fingerprint] = frozenset()
+    excluded: bool = False  # the whole file or folder was forgotten
+
+    @property
+    def is_empty(self) -> bool:
+        return self.last < self.first
 
 
-class Reading(NamedTuple):
-    """Parts that take the place of all that came from a file or folder."""
+class Parts:
+    """The table of parts, inside a transaction."""
 
-    root: str
-    parts: list[Part]
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def where(self, condition: str, *values: Any) -> list[Part]:
+        """In time order. A text among the values is a path."""
+        columns = ", ".join(f"CAST({name} AS BLOB)" if name in PATHS else name for name in Part._fields)
+        bound = [os.fsencode(value) if isinstance(value, str) else value for value in values]
+        rows = self.db.run(f"SELECT {columns} FROM parts WHERE {condition} ORDER BY +id", *bound)
+        try:
+            return [_decoded(row) for row in rows]
+        except (ValueError, TypeError) as error:
+            raise self.db.damaged() from error
+
+    def all(self) -> list[Part]:
+        return self.where("TRUE")
+
+    def numbered(self, id: int) -> Part:
+        if not (found := self.where("id = ?", id)):
+            raise self.db.damaged()
+        return found[0]
+
+    def within(self, root: str, column: str = "origin") -> list[Part]:
+        """Those at or below a path."""
+        return self.where(at_or_below(column), *bounds(root))
+
+    def of(self, root: str) -> list[Part]:
+        """Those at or below a path, with the record of what was forgotten of the path itself."""
+        return self.where(f"{at_or_below('origin')} OR origin = ?", *bounds(root), masked(root))
+
+    def cites_another(self, name: str, origin: str) -> bool:
+        """Whether a file other than this origin was added under this name."""
+        others = "SELECT 1 FROM parts WHERE cited = ? AND origin != ? AND length(origin) > 1"
+        return bool(self.db.value(others, os.fsencode(name), os.fsencode(origin)))
+
+    def save(self, part: Part) -> None:
+        marks = ", ".join("?" * len(part))
+        self.db.run(f"REPLACE INTO parts ({', '.join(Part._fields)}) VALUES ({marks})", *_encoded(part))
 
 
-@dataclass
-class Added:
-    read: int = 0
-    kept: int = 0  # facts of files that had not changed
-    erased: int = 0
-
-    def __len__(self) -> int:
-        return self.read + self.kept
+def at_or_below(column: str) -> str:
+    """An SQL condition that an index can serve. `bounds` gives its parameters."""
+    return f"({column} = ? OR {column} > ? AND {column} < ?)"
 
 
-def origin_of(source: Source | None) -> str:
-    """One name for every spelling of a path; "-" for standard input and "" for typed sentences."""
-    name = "" if source is None else os.fspath(source)
-    return name if name in ("", "-") else os.path.realpath(name)
+def bounds(root: str) -> tuple[bytes, bytes, bytes]:
+    folder = root.rstrip(os.sep)
+    return os.fsencode(root), os.fsencode(folder + os.sep), os.fsencode(folder + AFTER_SEPARATOR)
 
 
-def is_path(origin: str) -> bool:
-    return origin not in ("", "-")
+def _encoded(part: Part) -> list[Any]:
+    fields = part._asdict()
+    fields |= {name: os.fsencode(fields[name]) for name in PATHS if fields[name] is not None}
+    fields |= {"id": part.id or None, "forgotten": json.dumps(sorted(part.forgotten)) if part.forgotten else None}
+    return list(fields.values())
 
 
-def within(origin: str, root: str) -> bool:
-    """Compares names only, because the file or folder may be gone."""
-    return bool(root) and (origin == root or origin.startswith(root.rstrip(os.sep) + os.sep))
+def _decoded(row: tuple[Any, ...]) -> Part:
+    fields = dict(zip(Part._fields, row))
+    fields |= {name: os.fsdecode(fields[name]) for name in PATHS if fields[name] is not None}
+    fields["forgotten"] = frozenset((text, occurrence) for text, occurrence in json.loads(fields["forgotten"] or "[]"))
+    return Part(**fields)

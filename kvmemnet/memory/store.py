@@ -3,25 +3,34 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kvmemnet.errors import InputError
-from kvmemnet.memory.database import ERASED, SENTENCE, Database
-from kvmemnet.memory.parts import Added, Reading, Source, is_path, within
-from kvmemnet.memory.writing import Change, Held, checksum, key_of, next_id
+from kvmemnet.memory import moves
+from kvmemnet.memory.database import Database
+from kvmemnet.memory.forgetting import Holdings, forget_fact, forget_source, holdings
+from kvmemnet.memory.origins import Source, from_here, is_path, is_store, within
+from kvmemnet.memory.parts import Part, Parts
+from kvmemnet.memory.store_format import ERASED, FORMAT, SENTENCE
+from kvmemnet.memory.writing import Change, checksum, key_of, next_id
 from kvmemnet.records import Fact, Relation
 
 END = 2**63 - 1  # past every id
 PAGE = 10_000  # facts listed at a time
 SIDES = "subject", "object"
-COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title, sheet, coalesce(row, 0), time"
+COLUMNS = "facts.id, part, relation, line, checksum, subject, object, text, facts.source, title"
+RARE_COLUMNS = {1: "NULL, 0, NULL", 2: "sheet, coalesce(row, 0), time"}  # by format
 
 
-def is_store(source: Source) -> bool:
-    return Path(source).suffix.lower() == ".kvm"
+class Names(NamedTuple):
+    """Of a part's file."""
+
+    checked: str  # what the checksums cover
+    cited: str
+    distinct: str  # the same, or a path that tells it from a namesake
 
 
 class Store:
@@ -32,13 +41,15 @@ class Store:
             raise InputError("the name of a store must end in .kvm", path)
         self.path = None if path is None else Path(path)
         self._db = Database(self.path, create)
+        self._parts = Parts(self._db)
+        self.beside: list[Store] = []  # the other stores of its memory
         self._hidden_origins: set[str] = set()
         self._hidden_facts: set[tuple[int, int]] = set()  # with the checksum, in case the file is swapped
         self._shown = ""  # the condition that leaves those out
-        self._known = -1  # the state that these three are of
+        self._known: tuple[int, ...] = ()  # the state that these three are of
         self._relations: dict[int, Relation] = {}
         self._numbers: dict[Relation, int] = {}
-        self._sources: dict[int, str] = {}
+        self._names: dict[int, Names] = {}
         try:
             self.stamp()
         except InputError:
@@ -58,46 +69,48 @@ class Store:
                 pass
         return self._db.changes
 
-    def add(self, readings: Iterable[Reading]) -> Added:
-        """Saves all the readings or none, each in place of what came from its root before."""
-        added = Added()
-        with self._changing() as change:
-            for root, parts in readings:
-                old = {held.origin: held for held in self._parts(root)} if is_path(root) else {}
-                same = {p.origin for p in parts if p.digest and p.origin in old and p.digest == old[p.origin].digest}
-                size = len(added)
-                for held in old.values():
-                    if held.origin not in same:
-                        added.erased += change.erase_part(held)
-                for part in parts:
-                    if part.origin in same:
-                        added.kept += old[part.origin].last + 1 - old[part.origin].first
-                    else:
-                        added.read += change.write(part, old[part.origin].id if part.origin in old else None)
-                if size == len(added) and any(part.digest for part in parts):
-                    raise InputError("holds no facts", root)
-        return added
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """One transaction. The first change to a store of an older format upgrades it."""
+        with self._db.transaction(write=True):
+            if self._db.format < FORMAT:
+                self._db.upgrade()
+                moves.mark(self._db, [part.origin for part in self._parts.all() if is_path(part.origin)])
+            change = Change(self._db)
+            yield change
+            change.finish()
 
-    def forget(self, id: int | None = None, root: str = "") -> int:
-        """Erases one fact, and all that came from a file or folder. Returns how many that was."""
-        with self._changing() as change:
-            return sum(map(change.erase_part, self._parts(root))) + change.erase_fact(_checked(id))
+    def forget(self, ids: Sequence[int] = (), sources: Sequence[Source] = ()) -> int:
+        """Erases these facts and all that came from these files or folders, or none if one is unknown."""
+        with self.changing() as change:
+            for id in ids:
+                if not self._db.value(f"SELECT 1 FROM facts WHERE id = ? AND relation != {ERASED}", _checked(id)):
+                    raise nothing_to_forget(id)
+            for source in sources:
+                if not holdings(self._db, source):
+                    raise nothing_to_forget(source)
+            for id in ids:
+                forget_fact(change, id)
+            for source in sources:
+                forget_source(change, holdings(self._db, source))
+        return change.added.erased
 
-    def clear(self) -> None:
-        with self._changing() as change:
-            for part in self._parts(None):
+    def clear(self, roots: Iterable[str] | None = None) -> None:
+        """Erases what came from these paths, or everything, and keeps no record of it."""
+        with self.changing() as change:
+            for part in self._parts.all() if roots is None else self._from(roots):
                 change.erase_part(part)
 
-    def hide(self, id: int | None = None, root: str | None = "") -> None:
-        """As `forget`, but the file stays as it is. A root of None stands for everything."""
+    def hide(self, ids: Sequence[int] = (), sources: Sequence[Source] = ()) -> None:
+        """As `forget`, but the file stays as it is."""
         with self._reading():
-            origins = {part.origin for part in self._parts(root)} - self._hidden_origins
-            facts = set(
-                self._db.run(f"SELECT id, checksum FROM facts WHERE id = ? AND relation != {ERASED}", _checked(id))
-            )
-            self._hidden_origins |= origins
-            self._hidden_facts |= facts
-            self._db.changes += bool(origins or facts)
+            for held in [Holdings([], list(ids), []), *(holdings(self._db, source) for source in sources)]:
+                self._hide(held.parts, held.ids)
+
+    def hide_all(self, roots: Iterable[str] | None = None) -> None:
+        """As `clear`, but the file stays as it is."""
+        with self._reading():
+            self._hide(self._parts.all() if roots is None else self._from(roots), [])
 
     def reveal(self, root: str) -> None:
         if origins := {origin for origin in self._hidden_origins if within(origin, root)}:
@@ -108,33 +121,53 @@ class Store:
         with self._db.transaction():
             return next_id(self._db, "parts")
 
+    def parts(self) -> list[Part]:
+        with self._db.transaction():
+            return self._parts.all()
+
+    def landmarks(self) -> list[tuple[bytes, int]]:
+        with self._db.transaction():
+            return self._db.run("SELECT origin, identity FROM landmarks").fetchall()
+
     def scan(
-        self, start: int = 0, stop: int = END, sentences: bool = False, page: int = END
+        self, start: int = 0, stop: int = END, sentences: bool = False, page: int = END, as_saved: bool = False
     ) -> Iterator[tuple[int, Fact]]:
-        """The facts of a range of parts in time order, with their ids. Writers may come between two pages."""
+        """The facts of a range of parts in time order, with their ids. Writers may come between two pages.
+
+        Unless `as_saved`, files that were added under one name are cited by their paths.
+        """
         which, done = f"relation = {SENTENCE}" if sentences else f"+relation != {ERASED}", 0
         while True:
             with self._reading():
                 ahead = "facts.id BETWEEN max(first, (parts.id = ?) * ? + 1) AND last"
                 chosen = f"parts.id >= ? AND parts.id < ? AND {ahead} AND {which} {self._shown}"
                 rows = f"parts CROSS JOIN facts WHERE {chosen} ORDER BY parts.id, facts.id LIMIT ?"
-                facts = list(self._select(rows, start, stop, start, done, page))
+                facts = list(self._select(rows, start, stop, start, done, page, as_saved=as_saved))
                 if facts:
                     start, done = self._db.run("SELECT part, id FROM facts WHERE id = ?", facts[-1][0]).fetchone()
             yield from facts
             if len(facts) < page:
                 return
 
-    def find(self, id: int | None = None, root: str = "") -> list[Fact]:
-        """What `forget` would erase."""
+    def fact(self, id: int | None) -> Fact | None:
         with self._reading():
-            spans = [(part.first, part.last) for part in self._parts(root)] + [(_checked(id),) * 2]
-            chosen = f"facts WHERE id BETWEEN ? AND ? AND +relation != {ERASED} {self._shown}"
-            return list({id: fact for span in spans for id, fact in self._select(chosen, *span)}.values())
+            return next(iter(self._between(_checked(id), _checked(id))), None)
+
+    def facts_from(self, source: Source) -> list[Fact] | None:
+        """What `forget` would erase. None if it would find no such source."""
+        with self._reading():
+            held = holdings(self._db, source)
+            spans = [(part.first, part.last) for part in held.parts] + [(id, id) for id in held.ids]
+            facts = [fact for span in spans for fact in self._between(*span)]
+            return facts if facts or any(part.is_empty and part.forgotten for part in held.parts) else None
+
+    def cites_another(self, name: str, origin: str) -> bool:
+        with self._db.transaction():
+            return self._parts.cites_another(name, origin)
 
     def last_line(self, source: str) -> int:
         with self._db.transaction():
-            part = "(SELECT first, last FROM parts WHERE source = ? ORDER BY id DESC LIMIT 1)"
+            part = "(SELECT first, last FROM parts WHERE cited = ? ORDER BY id DESC LIMIT 1)"
             latest = f"SELECT line FROM {part}, facts WHERE id BETWEEN first AND last AND line ORDER BY id DESC LIMIT 1"
             return self._db.value(latest, os.fsencode(source)) or 0
 
@@ -193,20 +226,13 @@ class Store:
             return [(str(spelt), self._relation(n)) for spelt, n in self._db.run(distinct, key_of(name), most)]
 
     @contextmanager
-    def _changing(self) -> Iterator[Change]:
-        with self._db.transaction(write=True):
-            change = Change(self._db)
-            yield change
-            change.finish()
-
-    @contextmanager
     def _reading(self) -> Iterator[None]:
         with self._db.transaction():
-            if self._known != self._db.changes:
+            if self._known != (state := tuple(store._db.changes for store in (self, *self.beside))):
                 rows = self._db.run(f"SELECT id, title, name FROM relations WHERE id > {SENTENCE}")
                 self._relations = {number: Relation(title, name) for number, title, name in rows}
                 self._numbers = {relation: number for number, relation in self._relations.items()}
-                self._sources, self._shown, self._known = {}, "", self._db.changes
+                self._names, self._shown, self._known = {}, "", state
                 if self._hidden_origins or self._hidden_facts:
                     parts, ids = self._hidden()
                     self._shown = f"AND part NOT IN ({parts}) AND facts.id NOT IN ({ids})"
@@ -214,7 +240,7 @@ class Store:
 
     def _hidden(self) -> tuple[str, str]:
         """The ids of the hidden parts and of the hidden facts, as SQL lists."""
-        parts = [part.id for part in self._parts(None) if part.origin in self._hidden_origins]
+        parts = [part.id for part in self._parts.all() if part.origin in self._hidden_origins]
         there = "SELECT id FROM facts WHERE id = ? AND checksum = ?"
         ids = [fact[0] for fact in self._hidden_facts if self._db.value(there, *fact)]
         return ", ".join(map(str, parts)), ", ".join(map(str, ids))
@@ -224,33 +250,64 @@ class Store:
         inside = f"SELECT f.id FROM parts p, facts f WHERE p.id IN ({parts}) AND f.id BETWEEN first AND last"
         return f"id IN ({inside}) OR id IN ({ids})"
 
-    def _parts(self, root: str | None) -> list[Held]:
-        rows = self._db.run("SELECT id, CAST(origin AS BLOB), digest, first, last FROM parts") if root != "" else ()
-        parts = (Held(id, os.fsdecode(origin), *rest) for id, origin, *rest in rows)
-        return [part for part in parts if root is None or within(part.origin, root)]
+    def _hide(self, parts: Iterable[Part], ids: Iterable[int]) -> None:
+        origins = {part.origin for part in parts} - self._hidden_origins
+        held = f"SELECT id, checksum FROM facts WHERE id = ? AND relation != {ERASED}"
+        facts = {fact for id in ids for fact in self._db.run(held, _checked(id))}
+        self._hidden_origins |= origins
+        self._hidden_facts |= facts
+        self._db.changes += bool(origins or facts)
+
+    def _from(self, roots: Iterable[str]) -> list[Part]:
+        return [part for root in roots for part in holdings(self._db, root, by_name=False).parts]
+
+    def _between(self, first: int, last: int) -> list[Fact]:
+        chosen = f"facts WHERE id BETWEEN ? AND ? AND +relation != {ERASED} {self._shown}"
+        return [fact for _, fact in self._select(chosen, first, last)]
 
     def _relation(self, number: int) -> Relation:
         if number not in self._relations:
             raise self._db.damaged()
         return self._relations[number]
 
-    def _source(self, part: int) -> str:
-        name = self._db.value("SELECT CAST(source AS BLOB) FROM parts WHERE id = ?", part)
-        return self._sources.setdefault(part, os.fsdecode(name or ""))
+    def _names_of(self, number: int) -> Names:
+        columns = ", ".join(f"CAST({name} AS BLOB)" for name in ("origin", "source", "cited"))
+        if not (row := self._db.run(f"SELECT {columns} FROM parts WHERE id = ?", number).fetchone()) or None in row:
+            raise self._db.damaged()
+        origin, source, cited = map(os.fsdecode, row)
+        distinct = from_here(origin) if is_path(origin) and self._is_ambiguous(cited, origin) else cited
+        return self._names.setdefault(number, Names(source, cited, distinct))
 
-    def _select(self, rows: str, *values: Any) -> Iterator[tuple[int, Fact]]:
-        relations, sources, new = self._relations, self._sources, tuple.__new__  # twice as quick as Fact(...)
-        found = self._db.run(f"SELECT {COLUMNS} FROM {rows}", *values)
-        for id, part, number, line, check, subject, object, text, source, title, sheet, row, time in found:
+    def _is_ambiguous(self, name: str, origin: str) -> bool:
+        """Whether the name is also that of another file: one in memory, or the one that it leads to from here."""
+        if self._parts.cites_another(name, origin) or any(store.cites_another(name, origin) for store in self.beside):
+            return True
+        try:
+            return not os.path.samefile(name, origin)  # noqa: PTH121 (pathlib takes several times as long)
+        except (OSError, ValueError):
+            return False
+
+    def _select(self, rows: str, *values: Any, as_saved: bool = False) -> Iterator[tuple[int, Fact]]:
+        relations, known_names, new = self._relations, self._names, tuple.__new__  # twice as quick as Fact(...)
+        found = self._db.run(f"SELECT {COLUMNS}, {RARE_COLUMNS[self._db.format]} FROM {rows}", *values)
+        for id, part, number, line, check, subject, object, text, own_source, title, sheet, row, time in found:
             triple = None
             if number != SENTENCE:
                 title, name = relations.get(number) or self._relation(number)
                 triple = subject, name, object
                 text = f"{subject} | {name} | {object}" if text is None else text
-            source = os.fsdecode(source) if isinstance(source, bytes) else sources.get(part) or self._source(part)
-            if check != checksum(text, source, line, title):
+            if isinstance(own_source, bytes):
+                checked = cited = distinct = os.fsdecode(own_source)
+            else:
+                checked, cited, distinct = known_names.get(part) or self._names_of(part)
+            if check != checksum(text, checked, line, title, (sheet, row, time)):
                 raise self._db.damaged()
-            yield id, new(Fact, (text, source, line, triple, title, sheet, row, time))
+            yield id, new(Fact, (text, cited if as_saved else distinct, line, triple, title, sheet, row, time))
+
+
+def nothing_to_forget(what: int | Source | None) -> InputError:
+    missing = f"has the id {what}" if what is None or isinstance(what, int) else f"came from {what}"
+    return InputError(f"no fact {missing}; `kvmemnet memory show`, or /list in the shell, lists them")
 
 
 def _checked(id: int | None) -> int:

@@ -1,0 +1,107 @@
+"""Follows files and folders that were renamed, moved or copied since they were added.
+
+A wrong match would erase another file's facts, so a like name is never enough. It takes one of three signs: the same
+identity on disk, the same place beside a store that moved too, or the same contents as files that are gone.
+"""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from kvmemnet.identity import identity
+from kvmemnet.memory.database import Database
+from kvmemnet.memory.origins import from_here, lineage, masked
+from kvmemnet.memory.parts import Part, Parts, at_or_below, bounds
+
+Moves = dict[str, str]  # from the path that the store knows to today's
+
+
+def mark(db: Database, origins: Iterable[str]) -> None:
+    """Notes the identity of these files, and of the folders above them, as landmarks."""
+    for path, now in _identities(origins).items():
+        if db.value("SELECT identity FROM landmarks WHERE origin = ?", os.fsencode(path)) != now:
+            db.run("REPLACE INTO landmarks VALUES (?, ?)", os.fsencode(path), now)
+
+
+def by_identity(db: Database, origins: Iterable[str]) -> Moves:
+    """How these paths, and the folders above them, were renamed."""
+    paths = {number: path for path, number in _identities(origins).items()}
+    known = _landmarks(db, "identity IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
+    return {old: paths[number] for old, number in known if old != paths[number] and identity(old) != number}
+
+
+def with_store(db: Database, roots: Iterable[str]) -> Moves:
+    """Those of the roots that were moved or copied along with the store, as by a clone or a backup."""
+    if not db.file:
+        return {}
+    moves, here = {}, os.fsencode(db.file)
+    homes = db.run("SELECT DISTINCT CAST(home AS BLOB) FROM parts WHERE home < ? OR home > ?", here, here)
+    for home in [Path(os.fsdecode(home)) for (home,) in homes]:
+        for root in (root for root in roots if Path(root).anchor == db.file.anchor):
+            old = os.path.normpath(home.parent / os.path.relpath(root, db.file.parent))
+            left_behind = Path(old).exists() and not home.exists()  # the store moved alone
+            if old != root and not left_behind and any(part.home == str(home) for part in Parts(db).of(old)):
+                moves[old] = root
+    return moves
+
+
+def by_contents(db: Database, root: str, digests: Mapping[str, bytes | None]) -> Moves:
+    """A file or folder that is gone, and of whose files over half are in the root unchanged."""
+    parts, shared = Parts(db), Counter[str]()
+    for origin, digest in digests.items():
+        tail = origin.removeprefix(root)
+        twins = parts.where("digest = ?", digest)
+        shared.update({twin.origin.removesuffix(tail) for twin in twins if twin.origin.endswith(tail)})
+    for old, count in shared.most_common():
+        if not Path(old).exists() and 2 * count > len(parts.within(old)):
+            return {old: root}
+    return {}
+
+
+def former_paths(db: Database, root: str) -> list[str]:
+    """The paths under which the store may know what is at this root now."""
+    moves = by_identity(db, [root]) | with_store(db, [root])
+    return list(dict.fromkeys([root, *(old + root.removeprefix(new) for old, new in moves.items())]))
+
+
+def follow(db: Database, moves: Moves) -> None:
+    """Gives parts and landmarks their new paths, all at once, since two may have swapped names."""
+    parts = Parts(db)
+    marks = dict(row for old in moves for row in _landmarks(db, at_or_below("origin"), *bounds(old)))
+    moving = {part.id: part for old in moves for part in parts.of(old)}
+    routes = _stayed(marks, moves) | moves | {masked(old): masked(new) for old, new in moves.items()}
+
+    def moved(path: str) -> str:
+        nearest = next(old for old in lineage(path) if old in routes)
+        return routes[nearest] + path.removeprefix(nearest)
+
+    for part in moving.values():
+        parts.save(_relocated(part, moved(part.origin)))
+    for path in marks:
+        db.run("DELETE FROM landmarks WHERE origin = ?", os.fsencode(path))
+    for path, number in marks.items():
+        db.run("REPLACE INTO landmarks VALUES (?, ?)", os.fsencode(moved(path)), number)
+
+
+def _stayed(marks: Mapping[str, int], moves: Moves) -> Moves:
+    """What was put back where it had been, inside a folder that was renamed."""
+    renamed = {old for old in moves if old in marks and identity(old) != marks[old]}
+    inside = (path for path in marks if not renamed.isdisjoint(lineage(path)))
+    return {path: path for path in inside if identity(path) == marks[path]}
+
+
+def _relocated(part: Part, origin: str) -> Part:
+    still_fits = not part.cited or origin.endswith(os.sep + os.path.normpath(part.cited))
+    return part._replace(origin=origin, cited=part.cited if still_fits else from_here(origin))
+
+
+def _identities(origins: Iterable[str]) -> dict[str, int]:
+    paths = dict.fromkeys(path for origin in origins for path in lineage(origin))
+    return {path: number for path in paths if (number := identity(path)) is not None}
+
+
+def _landmarks(db: Database, condition: str, *values: object) -> list[tuple[str, int]]:
+    rows = db.run(f"SELECT CAST(origin AS BLOB), identity FROM landmarks WHERE {condition}", *values)
+    return [(os.fsdecode(origin), number) for origin, number in rows]
