@@ -20,6 +20,10 @@ def choices(name: str) -> list[str]:
         from kvmemnet.download import ARCHIVES
 
         return list(ARCHIVES)
+    if name == "encoding":
+        from encodings.aliases import aliases
+
+        return sorted(set(aliases.values()))
     if name == "format":
         from kvmemnet.readers import FORMATS
 

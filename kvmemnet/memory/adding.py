@@ -101,16 +101,22 @@ def _add_files(change: Change, listing: Listing, options: Options) -> None:
     for origin, name in files.items():
         old = held.pop(origin, []) + held.pop(masked(origin), [])
         part = _described(origin, listing, old, options, usual)
-        part = part._replace(home=db.file and str(db.file), digest=digests.get(origin) or _digest(name))
+        part = part._replace(home=str(db.file) if db.file else None, digest=digests.get(origin) or _digest(name))
         if len(old) == 1 and _is_unchanged(old[0], part):
             _keep(change, old[0], part)
         else:
-            read = readers.member_facts if listing.is_folder or known else readers.stream_facts
-            _replace(change, old, part, _checked(read(name, part.format, part.encoding), options))
+            facts = _parsed(name, part, may_be_empty=listing.is_folder or known)
+            _replace(change, old, part, _checked(facts, options))
     _drop(change, [part for parts in held.values() for part in parts if not _is_from_elsewhere(part)])
     moves.mark(db, [part.origin for part in change.parts.within(root) if not part.is_empty])
     if not known and len(change.added) == before:
         raise NoFacts("holds no facts", listing.name)
+
+
+def _parsed(name: str, part: Part, may_be_empty: bool) -> Iterator[Fact]:
+    if may_be_empty:
+        return readers.member_facts(Path(name), part.format, part.encoding)
+    return readers.stream_facts(name, part.format, part.encoding)
 
 
 def _without_excluded(listing: Listing, held: dict[str, list[Part]]) -> dict[str, str]:

@@ -135,6 +135,7 @@ class Change:
         for text, source, line, triple, title, sheet, place, time in facts:
             check = checksum(text, source, line, title, (sheet, place, time))
             own = 0 if source == usual_source else os.fsencode(source)
+            row: tuple[Any, ...]
             if triple:
                 subject, name, object = triple
                 relation = numbers.get((title, name)) or self._new_relation(title, name)
