@@ -109,7 +109,7 @@ def test_format_overrides_the_kind(read):
 
 def test_markdown(read):
     text = "---\nkey: 1\n---\nIntro.\n\n# The *Film*\n\nIt is [old](u). It has\n`no` end. Bo left.\n\n```\ncode\n```\n"
-    facts = read(text + "- An item\n\n| a | b |\n|---|---|\n| 1 | 2 |\n", "notes.md")
+    facts = read(text + "- An item\n", "notes.md")
     assert [(fact.text, fact.line) for fact in facts] == [
         ("Intro.", 4),
         ("It is old.", 8),
@@ -117,8 +117,6 @@ def test_markdown(read):
         ("Bo left.", 9),
         ("code", 12),
         ("An item", 14),
-        ("a | b", 16),
-        ("1 | 2", 18),
     ]
     assert [fact.title for fact in facts[:2]] == ["notes", "The Film"]
 
@@ -135,32 +133,13 @@ def test_encodings(read, encoding, pack):
     assert [(fact.text, fact.line) for fact in facts] == [("Zoë went to the café.", 1), ("Buñuel left.", 2)]
 
 
-@pytest.mark.parametrize(
-    ("text", "page"),
-    [
-        ("Анна пошла на кухню и взяла молоко.", 1251),
-        ("Zoë a pris le café à côté.", 1252),
-        ("Η Άννα πήγε στην κουζίνα για γάλα.", 1253),
-        ("דנה הלכה אל המטבח ולקחה את החלב, אחר כך היא יצאה לגן עם הכלב שלה, ויוסי נשאר בבית וקרא ספר.", 1255),
-        ("ذهبت ليلى إلى المطبخ وأخذت الحليب.", 1256),
-    ],
-)
-def test_a_code_page_is_read_and_named(read, caplog, text, page):
-    assert read(text.encode(f"cp{page}"))[0].text == text
-    assert f"Windows-{page}" in caplog.text
-
-
-@pytest.mark.parametrize("text", ["Анна пошла на кухню.", "דנה הלכה.", "ذهبت ليلى.", "It costs 5 €.", "Bo hid in Å."])
-def test_valid_utf_8_is_never_taken_for_a_code_page(read, caplog, text):
-    assert (read(text)[0].text, caplog.text) == (text, "")
-
-
 def test_a_large_file_keeps_its_encoding_and_lines(read, monkeypatch):
     monkeypatch.setattr(files, "_HEAD", 64)
+    monkeypatch.setattr(files, "_PIECE", 16)
     monkeypatch.setattr(files, "_BLOCK", 16)
     text = "Анна пошла домой.\n" * 9 + "\n" * 50 + "Bo left.\n"
     assert read(text)[-1][::2][:2] == ("Bo left.", 60)
-    with pytest.raises(InputError, match="save it as UTF-8"):
+    with pytest.raises(InputError, match="needs another --encoding"):
         read(text.encode() + b"Zo\xeb left.")
 
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -101,6 +102,51 @@ def test_parlai_context_lasts_an_episode(write):
     assert (questions[1].text, questions[1].answers, questions[1].match) == ("Where is Bo?", ("out", "away"), "any")
 
 
+@pytest.mark.parametrize(
+    ("story", "label", "answers", "match"),
+    [
+        ("Ana took the key. Ana got the map.", "key map", ("key", "map"), "set"),
+        ("The den is north of the hall.", "n e", ("n", "e"), "sequence"),
+        ("Ana went to the dining room. Bo left the room.", "dining room", ("dining room",), "set"),
+        ("The car is red.", "red car", ("red car",), "set"),
+        ("Ana left.", "no one", ("no one",), "set"),
+    ],
+)
+def test_parlai_joins_a_list_with_spaces(write, story, label, answers, match):
+    (question,) = read_questions(write(f"text:{story}\\nWhat now?\tlabels:{label}\n"))
+    assert (question.answers, question.match) == (answers, match)
+
+
+@pytest.mark.parametrize("as_columns", [False, True])
+def test_babi_stories_as_the_hub_has_them(write, as_columns):
+    names = "id", "type", "text", "supporting_ids", "answer"
+    items = [
+        ("1", 0, "Bo took the key.", [], ""),
+        ("2", 1, "Who has the key?", ["1"], "Bo"),
+        ("3", 0, "Bo took the map.", [], ""),
+        ("4", 1, "What has Bo?", ["3", "1"], "key,map"),
+    ]
+    story = dict(zip(names, zip(*items))) if as_columns else [dict(zip(names, item)) for item in items]
+    first, second = read_questions(write(json.dumps({"story": story})))
+    assert (len(first.context), first.answers) == (1, ("Bo",))
+    assert (second.context[1].text, second.answers, second.supporting) == ("Bo took the map.", ("key", "map"), (1, 0))
+
+
+@pytest.mark.parametrize("on_hub", [False, True])
+def test_hotpot_qa(write, hub, on_hub):
+    context = [["Otter", ["Otters swim.", " They eat fish."]], ["Fish", ["Fish have fins,gills."]]]
+    row = {"question": "What has it?", "answer": "fins,gills", "context": context, "supporting_facts": [["Fish", 0]]}
+    if on_hub:
+        row["context"] = dict(zip(["title", "sentences"], zip(*context)))
+        row["supporting_facts"] = {"title": ["Fish"], "sent_id": [0]}
+    (question,) = read_questions(f"hf:{hub(test=[row])}" if on_hub else write(json.dumps([row])))
+    assert (question.answers, question.supporting) == (("fins,gills",), (2,))
+    assert [(fact.title, fact.text) for fact in question.context[1:]] == [
+        ("Otter", "They eat fish."),
+        ("Fish", "Fish have fins,gills."),
+    ]
+
+
 def test_metaqa(write):
     (question,) = read_questions(write("[Ana Ruiz] directed what\tUp|Road, Movie\n"))
     assert question[:3] == ("[Ana Ruiz] directed what", None, ("Up", "Road, Movie"))
@@ -154,6 +200,36 @@ def test_babilong_has_a_config_for_each_length_and_a_split_for_each_task(hub, wr
     assert [fact.text for fact in questions[0].context] == ['"Come in!"', "Ana went to the attic.", "It was late."]
 
 
+@pytest.mark.parametrize(("config", "problem"), [("", "several configurations"), (":c", "no configuration c")])
+def test_a_missing_configuration_is_asked_for_in_our_syntax(hub, write, config, problem):
+    write('{"question": "Who?"}', "set/rows.json")
+    configs = [{"config_name": name, "data_files": "rows.json"} for name in "ab"]
+    card = write(f"---\nconfigs: {json.dumps(configs)}\n---\n", "set/README.md")
+    with pytest.raises(InputError, match=f"{problem}; name one, as in hf:.*set:a. There are a, b$"):
+        read_questions(f"hf:{card.parent}{config}")
+
+
+def test_a_loading_script_is_refused(hub, write):
+    script = write("raise SystemExit", "set/set.py")
+    with pytest.raises(InputError, match="loading script, which is never run"):
+        read_questions(f"hf:{script.parent}")
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (ConnectionError("Couldn't reach 'a/b' on the Hub (OfflineModeIsEnabled)"), "unset HF_HUB_OFFLINE"),
+        (ConnectionError("Couldn't reach 'a/b' on the Hub (ConnectError)"), "check the connection"),
+        (FileNotFoundError("Dataset 'a/b' doesn't exist on the Hub or cannot be accessed."), "write hf:OWNER/NAME"),
+        (FileNotFoundError("Dataset 'a/b' is a gated dataset on the Hub."), "ask for access"),
+    ],
+)
+def test_hub_errors_give_a_remedy(monkeypatch, error, message):
+    monkeypatch.setattr("datasets.get_dataset_split_names", Mock(side_effect=error))
+    with pytest.raises(InputError, match=message):
+        read_questions("hf:a/b")
+
+
 def test_a_folder_is_split_by_name_and_training_opens_no_test_file(write, tmp_path):
     for name in ["qa10_train.txt", "qa2_train.txt", "more/qa2-dev.txt"]:
         write(STORY, name)
@@ -203,4 +279,4 @@ def test_a_broken_parquet_file_is_refused(write):
 def test_slow_libraries_are_imported_only_on_need():
     code = "import sys, kvmemnet.readers as r; r.sentences('Dr. Li hid. Bo left.'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert {"nltk", "datasets", "torch", "openpyxl", "pyarrow", "lxml"}.isdisjoint(modules.split())
+    assert {"nltk", "datasets", "torch", "openpyxl", "pyarrow", "lxml", "pyoxigraph"}.isdisjoint(modules.split())

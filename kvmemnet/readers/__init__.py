@@ -1,5 +1,6 @@
 """I, the input: files to facts and questions, each with its source and line."""
 
+from kvmemnet.readers.databases import write_ahead_log
 from kvmemnet.readers.facts import FORMATS, folder_files, member_facts, read_facts, stream_facts
 from kvmemnet.readers.files import check_encoding
 from kvmemnet.readers.prose import is_question, sentences
@@ -19,4 +20,5 @@ __all__ = [
     "stream_facts",
     "test_sets",
     "training_sets",
+    "write_ahead_log",
 ]

@@ -1,19 +1,71 @@
 """bAbI's text format: numbered lines, in which number 1 starts a story."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.files import Lines, notice
+from kvmemnet.readers.files import Lines, notice, numbered
+from kvmemnet.readers.prose import located, sentences
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Question
 
 _NUMBERED = re.compile(r"\s*(\d{1,9})\s+(\S.*)")
 _MEMBER_GAP = re.compile(r",(?! |(?<=\d,)\d{3}\b)")  # "Portland, Maine" and "1,000" are one member each
+_DATED = re.compile(
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+_MANY_QUESTIONS = 3  # that cannot all end in the number of an earlier line by chance
 
 
 def is_babi(lines: Lines) -> bool:
     """Whether the file opens with lines numbered from 1, perhaps below a title."""
     return _is_numbered(lines[_title_length(lines) :])
+
+
+def is_numbered_story(lines: Lines) -> bool:
+    """As `is_babi`, but not if they are rows of a table that begin with their number."""
+    first = lines[_title_length(lines)][1]
+    return is_babi(lines) and "|" not in first and ("\t" not in first or "?" in first.partition("\t")[0])
+
+
+def read_numbered(text: str, source: str) -> Iterable[Fact]:
+    """Numbered lines as memory. Only a file that is plainly bAbI loses its questions."""
+    lines = numbered(text)
+    if statements := _babi_statements(lines, source):
+        return (fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text))
+    items = [(line, found) for line, content in lines if (found := _NUMBERED.match(content))]
+    if len(items) == len(lines) and _are_list_numbers([found for _, found in items]):
+        return (Fact(sentence, source, line) for line, found in items for sentence in sentences(found[2]))
+    return (Fact(sentence, source, line) for line, sentence in located(text))
+
+
+def _babi_statements(lines: Lines, source: str) -> list[Fact]:
+    """Empty if the lines may be a person's notes, in which a question and its answer are worth keeping."""
+    untitled = lines[_title_length(lines[:1000]) :]
+    try:
+        statements, questions = read_babi(untitled, source)
+    except InputError:
+        return []
+    if not questions or not all(question.context and question.answers is not None for question in questions):
+        return []
+    contents = dict(untitled)
+    in_columns = all(re.search(r"\? *(?:\t|  )", contents[question.line]) for question in questions)
+    supported = all(question.supporting or not question.answers for question in questions)
+    several_stories = questions[0].story != questions[-1].story
+    signs = [in_columns, supported, several_stories or supported and len(questions) >= _MANY_QUESTIONS]
+    if sum(signs) < 2:
+        return []
+    _untitled(lines, source)
+    notice(source, f"read as bAbI, less its questions ({len(questions):,}); --format document keeps every line")
+    return statements
+
+
+def _are_list_numbers(items: list[re.Match[str]]) -> bool:
+    """As opposed to the amounts in "1 egg, 2 cups" or the days in "1 May, 2 May"."""
+    counting = all(int(item[1]) in (1, int(before[1]) + 1) for before, item in pairwise(items))
+    return counting and not any(item[2][0].islower() for item in items) and not all(_DATED.match(i[2]) for i in items)
 
 
 def _is_numbered(lines: Lines) -> bool:

@@ -1,30 +1,42 @@
-"""A source of facts, whose kind is told from its suffix and content."""
+"""A source of facts, whose kind is told from its content and its suffix."""
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers import delimited, documents, objects, rdf, triples
-from kvmemnet.readers.babi import is_babi, read_babi
-from kvmemnet.readers.files import File, NoFacts, in_bulk, numbered, opened, unpacked
+from kvmemnet.readers import babi, delimited, foreign, objects, rdf
+from kvmemnet.readers.containers import container
+from kvmemnet.readers.databases import read_database
+from kvmemnet.readers.documents import read_markdown
+from kvmemnet.readers.files import File, NoFacts, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.folders import files_under
 from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.html import is_html, read_html
 from kvmemnet.readers.pdf import read_pdf
-from kvmemnet.readers.prose import located, sentences
+from kvmemnet.readers.prose import located
+from kvmemnet.readers.rst import read_rst
 from kvmemnet.readers.sheets import read_workbook
-from kvmemnet.readers.tables import read_table
+from kvmemnet.readers.structured import read_records
+from kvmemnet.readers.word import read_docx
 from kvmemnet.records import Fact
 
 FORMATS = "story", "triples", "table", "document"
+_PLAIN = {".txt", ".text"}
 _MARKDOWN = {".md", ".markdown"}
+_RST = {".rst", ".rest"}
 _HTML = {".html", ".htm", ".xhtml"}
 _DELIMITED = {".csv", ".tsv", ".psv", ".tab"}
 _JSON = {".json", ".jsonl", ".ndjson"}
-_SUFFIXES = _MARKDOWN | _HTML | _DELIMITED | _JSON | set(".txt .text .rst .nt .xlsx .xlsm .parquet .pdf".split())
+_RDF = {".nt", ".ttl"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_BINARY = {".pdf", ".docx", ".parquet", ".db", ".sqlite", ".sqlite3"}
+_SUFFIXES = _PLAIN | _MARKDOWN | _RST | _HTML | _DELIMITED | _JSON | _RDF | _WORKBOOKS | _BINARY
+_OPENING = 1 << 16  # characters that tell a story from a table
+# Web applications export a bare table, or a page less its first tags, and call it .xls or .doc.
+_HTML_FRAGMENT = re.compile(r"(?is)\s*+(?:<!--.*?-->\s*+)*+<(?:html|head|meta|style|body|table|div|p|h1)[\s>]")
 
 
 @in_bulk()
@@ -36,6 +48,7 @@ def stream_facts(source: str | Path, format: str | None = None, encoding: str | 
     """The facts of a file, a folder or standard input ("-"), in order. A broken line raises when it is reached."""
     if format not in (None, *FORMATS):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    check_encoding(encoding)
     if source != "-" and Path(source).is_dir():
         members = (member_facts(path, format, encoding) for path in folder_files(source))
         return _some(chain.from_iterable(members), source)
@@ -71,67 +84,78 @@ def _read_file(source: str, format: str | None, encoding: str | None) -> Iterato
     with opened(source, encoding) as file:
         facts = _read(file, format)
         if format == "story":
-            facts = (Fact(fact.text, source, fact.line) for fact in facts)
+            facts = (Fact(fact.text, source, fact.line, sheet=fact.sheet) for fact in facts)
         yield from facts
 
 
 def _read(file: File, format: str | None) -> Iterable[Fact]:
-    source, suffix = file.source, unpacked(file.source).suffix.lower()
-    title = "" if source == "-" else unpacked(source).stem
-    if file.starts_with(b"%PDF-") or suffix == ".pdf":
-        return read_pdf(file, title)
-    if file.starts_with(b"PK\3\4") and suffix not in (".docx", ".pptx", ".odt", ".ods", ".zip"):
-        return read_workbook(file, title, format)
-    if file.starts_with(b"PAR1\x15") or suffix == ".parquet":
-        return _read_records(lambda: objects.parquet_records(file), source, title, format)
-    blocks: Iterator[str] = file.blocks()
+    title = "" if file.source == "-" else unpacked(file.source).stem
+    match container(file):
+        case "pdf":
+            return read_pdf(file, title)
+        case "docx":
+            return read_docx(file, title)
+        case "workbook":
+            return read_workbook(file, title, format)
+        case "sqlite":
+            return read_database(file)
+        case "parquet":
+            objects.note_binary_columns(file)
+            return read_records(lambda: objects.parquet_records(file), file.source, title, format)
+    return _read_text(file, title, format)
+
+
+def _read_text(file: File, title: str, format: str | None) -> Iterable[Fact]:
+    source = file.source
+    blocks = file.blocks()
     head = next(blocks)
     blocks = chain([head], blocks)
+    syntax = _syntax(file, head, format)
 
-    def text() -> str:
-        file.check_whole()
-        return "".join(blocks)
-
-    if suffix in _JSON or objects.is_json(head):
-        whole = text()
-        return _read_records(lambda: objects.json_records(whole, source), source, title, format)
-    tabular = format in ("triples", "table") or (format is None and suffix in _DELIMITED)
-    if not tabular and suffix in _MARKDOWN:
-        return documents.read_markdown(text(), source, title)
-    if not tabular and (suffix in _HTML or is_html(head)):
-        return read_html(text(), source, title)
-    if format == "document":
-        return (Fact(sentence, source, line, None, title) for line, sentence in located(text()))
-    lines = numbered(head[: 1 << 16]) or [(1, "")]
-    if not tabular and is_babi(lines) and "|" not in lines[0][1] and (len(lines) > 1 or "\t" not in head):
-        statements = read_babi(numbered(text()), source)[0]
-        return (fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text))
-    if format in (None, "triples") and (suffix == ".nt" or rdf.is_n_triples(head)):
-        return rdf.read_n_triples(blocks, source)
-    if tabular or (format is None and delimited.is_delimited(lines)):
+    # These two may be of any size, so their text is never held whole.
+    if syntax == "rdf":
+        return rdf.read_rdf(blocks, source)
+    if syntax == "delimited":
         mark = delimited.delimiter(head)
         return read_grid(delimited.read_rows(blocks, mark, source), source, title, format, piped=mark == "|")
-    return (Fact(sentence, source, line) for line, sentence in located(text()))
+
+    file.check_whole()
+    text = "".join(blocks)
+    match syntax:
+        case "json":
+            return read_records(lambda: objects.json_records(text, source), source, title, format)
+        case "markdown":
+            return read_markdown(text, source, title)
+        case "rst":
+            return read_rst(text, source, title)
+        case "html":
+            return read_html(text, source, title)
+        case "numbered":
+            return babi.read_numbered(text, source)
+    heading = title if format == "document" else None
+    return (Fact(sentence, source, line, None, heading) for line, sentence in located(text))
 
 
-def _read_records(
-    read: Callable[[], objects.Records], source: str, title: str, format: str | None, outer: bool = True
-) -> Iterable[Fact]:
-    records = [record for _, record in islice(read(), 100)]
-    if outer and len(records) == 1:
-        if paragraphs := documents.squad_paragraphs(records[0]):
-            return documents.read_squad(paragraphs, source, title)
-        if tables := objects.inner_tables(records[0], title):
-            return chain.from_iterable(_read_listed(rows, source, name, format) for name, rows in tables.items())
-    if format in ("story", "document") or (format is None and documents.are_documents(records)):
-        return documents.read_documents(read(), source, title)
-    header, rows = objects.as_rows(read, source)
-    if format != "table" and triples.header_order(header):
-        return triples.read_triples([(0, header)], rows, source)
-    if format == "triples":
-        raise InputError('expected the fields "subject", "relation" and "object"', source)
-    return read_table(header, list(islice(rows, delimited.SAMPLE)), rows, source, title) if header else ()
-
-
-def _read_listed(records: list[objects.Record], source: str, title: str, format: str | None) -> Iterable[Fact]:
-    return _read_records(lambda: enumerate(records, 1), source, title, format, outer=False)
+def _syntax(file: File, head: str, format: str | None) -> str:
+    """How a text is written. The order matters: what is surer comes first."""
+    suffix = file.suffix
+    tabular = format in ("triples", "table")
+    as_prose = format in ("story", "document")
+    if not tabular and suffix in _MARKDOWN:
+        return "markdown"
+    if not tabular and suffix in _RST:
+        return "rst"
+    if format in (None, "triples") and (suffix in _RDF or rdf.is_rdf(head)):
+        return "rdf"
+    if is_html(head) or _HTML_FRAGMENT.match(head) or (suffix in _HTML and not tabular):
+        return "html"
+    if not as_prose and (problem := foreign.markup_problem(head, suffix)):
+        raise NoFacts(problem, file.source)
+    if suffix in _JSON or objects.is_json(head):
+        return "json"
+    if tabular or (format is None and suffix in _DELIMITED | _WORKBOOKS):
+        return "delimited"
+    lines = numbered(head[:_OPENING]) or [(1, "")]
+    if format != "document" and babi.is_numbered_story(lines):
+        return "numbered"
+    return "delimited" if format is None and delimited.is_delimited(lines) else "prose"

@@ -13,17 +13,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from kvmemnet.errors import InputError
+from kvmemnet.readers import foreign
 
 MAX_BYTES = 1 << 30  # of a file that is read whole
 MAX_LINE = 1 << 28  # characters
 MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its size, or else to this many bytes
-_HEAD = 1 << 24  # bytes that decide the encoding
+_HEAD = 1 << 22  # bytes that decide the encoding
 _BLOCK = 1 << 20
-# Offered Windows-1250 as well, the library misreads a third of Western texts.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp1253", "cp1255", "cp1256"]
+_PIECE = 1 << 12
 Lines = list[tuple[int, str]]
 
 
@@ -39,11 +37,20 @@ class File(NamedTuple):
     size: int
     allowance: int  # bytes that it may unpack to
     encoding: str | None = None  # None: told from the bytes
+    path: Path | None = None  # None unless the data is just what a file on disk holds
 
-    def starts_with(self, signature: bytes) -> bool:
-        found = self.data.read(len(signature)) == signature
+    @property
+    def suffix(self) -> str:
+        return unpacked(self.source).suffix.lower()
+
+    def first_bytes(self, count: int) -> bytes:
+        self.data.seek(0)
+        found = self.data.read(count)
         self.data.seek(0)
         return found
+
+    def starts_with(self, signature: bytes) -> bool:
+        return self.first_bytes(len(signature)) == signature
 
     def check_unpacked(self, size: int) -> None:
         if size > self.allowance:
@@ -60,21 +67,30 @@ class File(NamedTuple):
 
     def blocks(self) -> Iterator[str]:
         """The text, in runs of whole lines. The first run is not blank."""
-        text = io.TextIOWrapper(self.data, self.encoding or self._encoding())
+        import chardet  # slow to import
+
+        # Offered the code pages of DOS and old Macs as well, it misreads more of the far commoner Windows files.
+        era = chardet.EncodingEra.MODERN_WEB
+        guess = chardet.detect(self._sample(), encoding_era=era, max_bytes=_HEAD)
+        encoding = self.encoding or guess["encoding"] or "utf-8"
+        if not self.encoding and not encoding.lower().startswith(("utf", "ascii")):
+            notice(self.source, f"read as {encoding}, which is a guess; if letters look wrong, give --encoding")
+        text = io.TextIOWrapper(self.data, encoding)
         line, blank, empty = 1, 0, True
         try:
             while block := text.read(_BLOCK):
                 block = self._to_line_end(block, text, line)
-                line += block.count("\n")
                 if "\0" in block:
-                    raise InputError("is not text, as it holds NUL characters; save it as UTF-8", self.source)
+                    line += block.count("\n", 0, block.find("\0"))
+                    raise self._not_text("holds a NUL character", guess["mime_type"], line)
+                line += block.count("\n")
                 if (block := clean(block)).strip():
                     yield "\n" * blank + block
                     blank, empty = 0, False
                 else:
                     blank += block.count("\n")
         except UnicodeError:
-            raise InputError(f"is not all {text.encoding} below here; save it as UTF-8", self.source, line) from None
+            raise self._not_text(f"is not all {encoding} text from here on", guess["mime_type"], line) from None
         finally:
             if not text.closed:
                 text.detach()
@@ -90,21 +106,22 @@ class File(NamedTuple):
             raise InputError(f"a line may have {MAX_LINE:,} characters at most", self.source, line + block.count("\n"))
         return "".join(parts)
 
-    def _encoding(self) -> str:
+    def _sample(self) -> bytes:
+        """The bytes that decide the encoding: the opening, and then what follows any run of plain ASCII."""
         self.data.seek(0)
-        head = self.data.read(_HEAD)
+        opening = piece = self.data.read(_PIECE)
+        following = b""
+        while piece and piece.isascii():
+            following = piece = self.data.read(_PIECE)
+        sample = opening + following + self.data.read(_HEAD)
         self.data.seek(0)
-        if self.size > _HEAD:  # a character cut in two would rule its encoding out
-            head = head[: next((end for end in range(_HEAD - 4, 0, -4) if not 0x80 <= head[end] < 0xC0), 0)]
-        matches = from_bytes(head, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if match is None:
-            raise InputError("is not text in a known encoding, xlsx, Parquet or PDF; save it as UTF-8", self.source)
-        if match.encoding.startswith("cp"):
-            notice(
-                self.source, f"read as Windows-{match.encoding[2:]}; if letters look wrong, save it as UTF-8 with a BOM"
-            )
-        return match.encoding
+        return sample
+
+    def _not_text(self, symptom: str, media_type: str | None, line: int) -> InputError:
+        if media_type and not media_type.startswith("text/"):
+            problem = foreign.binary_problem(media_type, self.suffix)
+            return (InputError if problem == foreign.UNKNOWN else NoFacts)(problem, self.source)
+        return InputError(f"{symptom}; it is damaged, or needs another --encoding", self.source, line)
 
 
 @contextmanager
@@ -116,12 +133,14 @@ def opened(source: str, encoding: str | None = None) -> Iterator[File]:
             data = raw if raw.seekable() else io.BytesIO(raw.read(MAX_BYTES + 1))
             size = data.seek(0, io.SEEK_END)
             data.seek(0)
-            file = File(source, data, size, allowance(size), encoding)
+            path = Path(source) if source != "-" and data is raw else None
+            file = File(source, data, size, allowance(size), encoding, path)
             if not raw.seekable():
                 file.check_whole()
             if file.starts_with(b"\x1f\x8b"):
                 inner = gzip.GzipFile(fileobj=data)
-                file = file._replace(data=inner, size=inner.seek(file.allowance + 1))  # seeking unpacks and discards
+                size = inner.seek(file.allowance + 1)  # seeking unpacks and discards
+                file = file._replace(data=inner, size=size, path=None)
                 file.check_unpacked(file.size)
                 inner.seek(0)
             yield file

@@ -9,6 +9,7 @@ from kvmemnet.errors import InputError
 from kvmemnet.readers.files import listed, notice
 
 _CLUTTER = {".git", ".hg", ".svn", ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
+_SQLITE_PARTS = "-wal", "-shm", "-journal"  # read with their database
 
 
 def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
@@ -23,6 +24,11 @@ def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
             hidden = path.name.startswith((".", "~$"))  # Office marks an open file with the second
             if path.is_file() and not hidden and wanted(path):
                 files.append(path)
+            elif (
+                path.name.endswith(_SQLITE_PARTS)
+                and path.with_name(path.name.rpartition("-")[0] or path.name).is_file()
+            ):
+                continue
             elif hidden or path.is_symlink() or not path.is_dir():
                 skipped.append(path.relative_to(folder).as_posix())
         folders[:] = [name for name in folders if name not in _CLUTTER and not name.startswith((".", "~$"))]

@@ -4,15 +4,18 @@ import datetime
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.delimited import Row
-from kvmemnet.readers.files import File, clean, refusing
+from kvmemnet.readers.files import File, clean, listed, notice, refusing
 from kvmemnet.readers.lists import MEMBER_GAP
 from kvmemnet.readers.tables import check_width
 
 MAX_DEPTH = 20
+_TOO_DEEP = f"is nested too deeply: lists and fields may be nested {MAX_DEPTH} deep at most"
+_MAX_ZEROS = 30  # a number that needs more is written with an exponent
 _WRAPPERS = {"data", "rows", "items", "records", "results"}
 Record = dict[str, Any]
 Records = Iterable[tuple[int, Record]]  # each with its line
@@ -27,6 +30,8 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, Record]]:
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
     gap = re.compile(r"[\s,\[\]]*" if re.match(r"\s*\[", text) else r"[\s,]*")
     escape = re.compile(r"\\u(?:00[aA]0|0[3-9a-fA-F]|[13dDfF])")  # of what `clean` may change, or of a surrogate
+    if re.match(rf"(?:\s*+\[){{{MAX_DEPTH + 1}}}", text):
+        raise InputError(_TOO_DEEP, source, 1)
     line, start, end = 1, 0, 0
     while (found := gap.match(text, end)) and found.end() < len(text):
         line += text.count("\n", start, found.end())
@@ -41,7 +46,7 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, Record]]:
         except UnicodeError:
             raise InputError("is not valid JSON (half of a surrogate pair)", source, line) from None
         except RecursionError:
-            raise InputError("the JSON is nested too deeply", source, line) from None
+            raise InputError(_TOO_DEEP, source, line) from None
         if not isinstance(record, dict):
             raise InputError("expected a JSON object, in braces", source, line)
         yield line, record
@@ -74,14 +79,43 @@ def parquet_records(file: File) -> Iterator[tuple[int, Record]]:
         size, line = 0, 0
         for batch in table.iter_batches(batch_size, columns=columns, use_threads=False):
             file.check_unpacked(size := size + batch.nbytes)
-            for line, record in enumerate(batch.to_pylist(), line + 1):  # noqa: B020
+            for line, record in enumerate(_with_short_floats(batch).to_pylist(), line + 1):  # noqa: B020
                 yield line, _cleaned(record)
+
+
+def _with_short_floats(batch: Any) -> Any:
+    """Widened as it is, a 32-bit 0.1 would read 0.10000000149011612. By way of text it stays 0.1."""
+    import pyarrow as pa
+
+    def retyped(kind: Any, new: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([field.with_type(retyped(field.type, new)) for field in kind])
+        if pa.types.is_list(kind):
+            return pa.list_(kind.value_field.with_type(retyped(kind.value_type, new)))
+        return new if pa.types.is_float32(kind) else kind
+
+    for position, field in enumerate(batch.schema):
+        as_text, widened = retyped(field.type, pa.string()), retyped(field.type, pa.float64())
+        if widened != field.type:
+            batch = batch.set_column(position, field.name, batch.column(position).cast(as_text).cast(widened))
+    return batch
+
+
+def note_binary_columns(file: File) -> None:
+    """Names the columns of a Parquet file that hold raw bytes, which give no facts."""
+    from pyarrow import parquet
+
+    with refusing(file.source, "cannot be loaded as Parquet"):
+        columns = parquet.ParquetFile(file.data).schema
+        raw = [c.path for c in columns if c.physical_type.endswith("BYTE_ARRAY") and c.logical_type.type == "NONE"]
+    if raw:
+        notice(file.source, f"left out the binary values of {listed(raw)}")
 
 
 def inner_tables(record: Record, title: str) -> dict[str, list[Record]]:
     """The tables that a file's only object wraps: {"films": [{...}]} or {"Alien": {...}, "Up": {...}}."""
     if len(record) > 1 and all(isinstance(value, dict) for value in record.values()):
-        return {title: [{"name" if "name" not in fields else "id": key} | fields for key, fields in record.items()]}
+        return {title: [{"name" if "name" not in row else "id": key} | row for key, row in record.items()]}
     lists = {key: value for key, value in record.items() if isinstance(value, list) and value}
     tables = {key: rows for key, rows in lists.items() if all(isinstance(row, dict) for row in rows)}
     others = {key: value for key, value in record.items() if key not in tables}
@@ -94,7 +128,7 @@ def as_rows(read: Callable[[], Records], source: str) -> tuple[list[str], Iterat
     """The header and the rows of the records' table. They are read twice, as any of them may add a column."""
     columns: dict[str, None] = {}
     for line, record in read():
-        columns |= dict.fromkeys(_cells(record, source, line))
+        columns |= dict.fromkeys(fields(record, source, line))
         check_width(len(columns), source)
     return list(columns), _rows(read(), list(columns), source)
 
@@ -103,17 +137,17 @@ def _rows(records: Records, columns: list[str], source: str) -> Iterator[Row]:
     last = 0
     for line, record in records:
         last = max(line, last + 1)  # rows that share a line are told apart by their position
-        if any((cells := _cells(record, source, line)).values()):
-            yield last, [cells.get(column, "") for column in columns]
+        if cells := fields(record, source, line):
+            yield last, [MEMBER_GAP.join(cells.get(column, ())) for column in columns]
 
 
-def _cells(record: Record, source: str, line: int) -> dict[str, str]:
-    """A nested field is named by its path, as in "address city"."""
+def fields(record: Record, source: str, line: int) -> dict[str, list[str]]:
+    """The texts of each filled field. A nested field is named by its path, as in "address city"."""
     cells: dict[str, list[str]] = {}
 
     def visit(name: str, value: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise InputError(f"a table's fields may be nested {MAX_DEPTH} deep at most", source, line)
+            raise InputError(_TOO_DEEP, source, line)
         if isinstance(value, dict):
             for key, item in value.items():
                 visit(f"{name} {key}".strip(), item, depth + 1)
@@ -124,7 +158,7 @@ def _cells(record: Record, source: str, line: int) -> dict[str, str]:
             cells.setdefault(name, []).append(text)
 
     visit("", record, 0)
-    return {name: MEMBER_GAP.join(texts) for name, texts in cells.items()}
+    return cells
 
 
 def shown(value: Any) -> str:
@@ -136,7 +170,11 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{value:.15g}"
+        value = Decimal(repr(value).removesuffix(".0"))  # the fewest digits that give this very number
+    if isinstance(value, Decimal):
+        return f"{value:f}" if abs(value.adjusted()) <= _MAX_ZEROS else f"{value:g}"
+    if isinstance(value, datetime.timedelta) and value.days < 0:
+        return f"-{-value}"
     if isinstance(value, datetime.datetime | datetime.time):
         return re.sub(r" 00:00:00$|(?<=\d\d:\d\d):00$", "", str(value))
     return str(value)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers import delimited, hub, tabbed
+from kvmemnet.readers import delimited, foreign, hub, tabbed
 from kvmemnet.readers.babi import is_babi, question_fields, read_babi
+from kvmemnet.readers.containers import container
 from kvmemnet.readers.files import File, Lines, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.objects import is_json, json_records, parquet_records
 from kvmemnet.readers.rows import read_rows
@@ -45,12 +46,18 @@ def read_tasks(source: str, split: str = "", encoding: str | None = None) -> dic
 
 def _read_file(file: File) -> dict[str, list[Question]]:
     source = file.source
-    if file.starts_with(b"PAR1\x15") or source.lower().endswith(".parquet"):
+    kind = container(file)
+    if kind == "parquet":
         return read_rows(parquet_records(file), source)
-    if file.starts_with(b"PK\3\4"):
+    if kind == "workbook":
         sheets = {name: _read_cells(rows, source) for name, rows in read_sheets(file, "")}
         return {f"{name}/{task}".strip("/"): found for name, tasks in sheets.items() for task, found in tasks.items()}
-    if is_json(text := file.text()):
+    if kind:
+        raise _unknown(source, 0)
+    text = file.text()
+    if problem := foreign.markup_problem(text[: 1 << 16], file.suffix):
+        raise InputError(problem, source)
+    if is_json(text):
         return read_rows(json_records(text, source), source)
     mark = _delimiter(text[: 1 << 16], source)
     rows: Iterable[delimited.Row] = delimited.read_rows([text], mark or "\t", source)

@@ -1,51 +1,146 @@
-"""RDF graphs."""
+"""N-Triples and Turtle to facts, one for each statement."""
 
+import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import chain
-from urllib.parse import unquote
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import clean
+from kvmemnet.readers.rdf_graph import RDF, Graph, Statement, language_rank
+from kvmemnet.readers.rdf_names import predicate_names, thing_names
 from kvmemnet.records import Fact
 
-_NODE = r"<[^<>\s]*+>|_:\S+"
-_N_TRIPLE = re.compile(
-    rf'\s*+({_NODE})\s*+({_NODE})\s*+({_NODE}|"(?:[^"\\]|\\.)*+")(?:@[\w-]+|\^\^<[^<>]*>)?\s*+\.\s*+(?:#.*)?'
-)
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))")
+_MAX_TERM_MB = 16  # the parser's own limit
+_FIRST_LINE = re.compile(r"(?m)^[^\S\n]*+[^#\s]")
+_DIRECTIVE = re.compile(r"(?i)\s*+(?:@?prefix\s++[\w.-]*+:|@?base)\s*+<[^<>\s]*+>")
+_IRI = r"<[^<>\s]*+>"
+_NODE = rf"(?:{_IRI}|_:\S++)"
+_LITERAL = r'"(?:[^"\\\n]|\\.)*+"(?:@[\w-]++|\^\^<[^<>]*+>)?'
+_STATEMENT = re.compile(rf"\s*+{_NODE}\s*+(?:{_IRI}|a\s)\s*+(?:{_NODE}|{_LITERAL}|-?\d+(?:\.\d+)?)\s*+[.;,]")
+_PUNCTUATION = re.compile(r"[\s;,.\])]*+(?:#.*+\n?)?")  # and any comment after it
 
 
-def is_n_triples(head: str) -> bool:
-    first = re.search(r"(?m)^[^\S\n]*+[^#\s].*", head)
-    return bool(first and _N_TRIPLE.fullmatch(first[0]))
+def is_rdf(head: str) -> bool:
+    return _opens_with(_DIRECTIVE, head) or _opens_with(_STATEMENT, head)
 
 
-def read_n_triples(blocks: Iterable[str], source: str) -> Iterator[Fact]:
-    new, match, term = tuple.__new__, _N_TRIPLE.fullmatch, lru_cache(1 << 12)(_term)
-    for line, content in enumerate(chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks), 1):
-        if found := match(content):
-            triple = term(found[1]), term(found[2]), _term(found[3])
-            if triple[2]:
-                yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
-        elif content.strip() and not content.lstrip().startswith("#"):
-            raise InputError('expected <subject> <relation> <object> or "text", and a full stop', source, line)
+def _opens_with(pattern: re.Pattern[str], head: str) -> bool:
+    first = _FIRST_LINE.search(head)
+    return bool(first and pattern.match(head, first.start()))
 
 
-def _term(term: str) -> str:
-    if term[0] == "_":
-        return term
-    text = term[1:-1]
-    if "\\" in text:
-        text = clean(_ESCAPE.sub(_character, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-    if term[0] == '"':
-        return text.strip()
-    name = text.rstrip("/#").rpartition("/")[2].rpartition("#")[2] or term
-    return clean(unquote(name)) if "%" in name else name
+def read_rdf(blocks: Iterable[str], source: str) -> Iterator[Fact]:
+    """The whole graph is parsed before the first fact, as a thing's label may come last."""
+    graph = _parsed(blocks, source)
+    statements = _with_lists_spread(graph)
+    predicates = predicate_names(graph)
+    things = thing_names(graph, predicates)
+    best_languages = _best_languages(graph)
+    new = tuple.__new__  # twice as fast as calling Fact
+    for line, subject, predicate, value in statements:
+        relation = predicates[predicate]
+        if value >= 0:
+            text = things[value]
+        else:
+            text, language = graph.literal(value)
+            if language and best_languages and language_rank(language) > best_languages[subject, predicate]:
+                relation = f"{relation} ({language})"
+        if text:
+            triple = things[subject], relation, text
+            yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
 
 
-def _character(escape: re.Match[str]) -> str:
-    if letter := escape[3]:
-        return dict(zip("tbnrf", "\t\b\n\r\f")).get(letter, letter)
-    return chr(int(escape[1] or escape[2], 16))
+def _parsed(blocks: Iterable[str], source: str) -> Graph:
+    import pyoxigraph as ox  # needed for no other format
+
+    graph, feed = Graph(), _LineFeed(blocks)
+    try:
+        # N-Triples is a subset of Turtle. Leniency lets through relative IRIs, and those with spaces.
+        for quad in ox.parse(feed, ox.RdfFormat.TURTLE, lenient=True):  # type: ignore[arg-type]
+            term = quad.object
+            if type(term) is ox.Literal:
+                value = graph.add_literal(clean(term.value).strip(), term.language)
+            elif type(term) is ox.Triple:
+                value = graph.add_literal(str(term), None)
+            else:
+                value = graph.nodes[str(term)]
+            graph.add(feed.line, str(quad.subject), str(quad.predicate), value)
+    except SyntaxError as error:
+        problem = re.sub(r"^Parser error [^:]*: ", "", error.msg)
+        line = min(error.lineno or feed.line, feed.line)  # an unexpected end is reported below the last line
+        raise InputError(f"is not valid N-Triples or Turtle, at or just above here: {problem}", source, line) from None
+    except MemoryError:
+        limit = f"a value or an IRI may have {_MAX_TERM_MB} MB at most"
+        raise InputError(f"{limit}; check that quotes come in pairs", source, feed.line) from None
+    return graph
+
+
+class _LineFeed:
+    """Gives the parser, which tells no positions, a line at a time. `line` is where its latest statement ended."""
+
+    def __init__(self, blocks: Iterable[str]) -> None:
+        self.line = 1
+        self._pieces = self._divided(blocks)
+        self._piece = io.BytesIO()
+
+    def read(self, size: int) -> bytes:
+        if rest := self._piece.read(size):
+            return rest
+        self._piece = io.BytesIO(next(self._pieces, "").encode())
+        return self._piece.read(size)
+
+    def _divided(self, blocks: Iterable[str]) -> Iterator[str]:
+        lines = (line for block in blocks for line in io.StringIO(block))
+        for number, content in enumerate(lines, 1):
+            # The parser holds a literal back until it has seen the next mark, which may open a later line.
+            if content[0] != "<" and (marks := _PUNCTUATION.match(content)) and marks[0]:
+                yield marks[0]
+                content = content[marks.end() :]
+            if content:
+                self.line = number
+                yield content
+
+
+def _with_lists_spread(graph: Graph) -> Iterable[Statement]:
+    """The statements, with one for each member of a list in place of the list's cells."""
+    first, rest, nil = (graph.nodes.get(f"<{RDF}{name}>") for name in ("first", "rest", "nil"))
+    if nil is None:
+        return graph
+    members = {subject: value for _, subject, predicate, value in graph if predicate == first}
+    links = {subject: (line, value) for line, subject, predicate, value in graph if predicate == rest}
+    uses = Counter(value for *_, value in graph if value in members)
+    parts = Counter(subject for _, subject, predicate, _ in graph if predicate in (first, rest))
+    # A cell that is shared or forked stays as it is written, so that no list is walked twice.
+    plain = {cell for cell in members if cell in links and uses[cell] == 1 and parts[cell] == 2}
+
+    spread: dict[int, list[tuple[int, int]]] = {nil: []}  # by a list's first cell, each member's line and value
+    cells: set[int] = set()
+    for line, _, predicate, head in graph:
+        if head in plain and predicate not in (first, rest):
+            walked, cell = {}, head
+            while cell in plain:
+                walked[cell] = line, members[cell]
+                line, cell = links[cell]
+            if cell == nil:
+                spread[head] = list(walked.values())
+                cells.update(walked)
+
+    def statements() -> Iterator[Statement]:
+        for line, subject, predicate, value in graph:
+            if subject not in cells or predicate not in (first, rest):
+                for member_line, member in spread.get(value, [(line, value)]):
+                    yield member_line, subject, predicate, member
+
+    return statements()
+
+
+def _best_languages(graph: Graph) -> dict[tuple[int, int], tuple[int, str]]:
+    """For each subject and predicate, the rank of the language that is preferred. Empty if the graph has only one."""
+    best: dict[tuple[int, int], tuple[int, str]] = {}
+    if len(set(graph.languages) - {None}) > 1:
+        for _, subject, predicate, value in graph:
+            if value < 0 and (language := graph.literal(value)[1]):
+                rank = language_rank(language)
+                best[subject, predicate] = min(rank, best.get((subject, predicate), rank))
+    return best

@@ -24,20 +24,94 @@ def read_rows(rows: Records, source: str) -> dict[str, list[Question]]:
     stated = False
     for line, record in rows:
         try:
-            for row in _flattened(lowered(record)):
-                task = row.get("task")
+            record = lowered(record)
+            if layout := _layout(record):
+                tasks.setdefault(_task(record), []).extend(q._replace(line=line) for q in layout(record, source))
+                continue
+            for row in _flattened(record):
                 stated = stated or "answers" in row or "match" in row
                 question = _question(row, context)._replace(source=source, line=line)
-                tasks.setdefault("" if task is None else str(task), []).append(question)
+                tasks.setdefault(_task(row), []).append(question)
         except ValueError as error:
             raise InputError(str(error), source, line) from None
     return tasks if stated else {task: with_match(questions) for task, questions in tasks.items()}
 
 
-def _question(row: Record, context: Callable[[Any, str | None], tuple[Fact, ...]]) -> Question:
+def _task(row: Record) -> str:
+    return "" if row.get("task") is None else str(row["task"])
+
+
+def _layout(record: Record) -> Callable[[Record, str], list[Question]] | None:
+    """The reader of a data set that has a layout of its own."""
+    if "question" not in record and isinstance(record.get("story"), dict | list):
+        return _babi_story
+    context = record.get("context")
+    if isinstance(context, dict) or isinstance(context, list) and context and isinstance(context[0], list):
+        return _hotpot
+    return None
+
+
+def _babi_story(record: Record, source: str) -> list[Question]:
+    """bAbI as the Hub has it: a row is a story, with its statements and questions in order."""
+    story: list[Fact] = []
+    positions: dict[str, int] = {}
+    questions = []
+    try:
+        for number, item in enumerate(map(lowered, _items(record["story"])), 1):
+            text = item["text"].strip()
+            if str(item["type"]) in ("0", "context"):
+                positions[str(item.get("id", number))] = len(story)
+                story.append(Fact(text, source, number))
+                continue
+            answers = None if item.get("answer") is None else members(item["answer"])
+            supporting = tuple(positions[str(id)] for id in item.get("supporting_ids") or ())
+            questions.append(Question(text, tuple(story), answers, "set", supporting, source))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        layout = "id, type, text, answer, and supporting_ids that name earlier statements"
+        raise ValueError(f'expected bAbI\'s layout in "story": {layout}') from None
+    return questions
+
+
+def _hotpot(record: Record, source: str) -> list[Question]:
+    """HotpotQA: the context is paragraphs under titles, and the answer is one span, commas and all."""
+    context: list[Fact] = []
+    positions: dict[tuple[str, str], int] = {}
+    try:
+        for title, paragraph in _pairs(record["context"], "sentences"):
+            for number, sentence in enumerate(_texts(paragraph, "context")):
+                if sentence:
+                    positions[title, str(number)] = len(context)
+                    context.append(Fact(sentence, source, len(context) + 1, None, title.strip()))
+        cited = [(title, str(number)) for title, number in _pairs(record.get("supporting_facts") or [], "sent_id")]
+        supporting = tuple(positions[place] for place in cited if place in positions)  # a few are past the end
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise ValueError('"context" must be a text, a list of texts, or HotpotQA\'s titles and sentences') from None
+    given = _first(record, "answers", "answer")
+    answers = None if given is None else tuple(filter(None, _texts(given, "answers")))
+    return [Question(_asked(record), tuple(context), answers, "any", supporting, source)]
+
+
+def _items(value: Any) -> Any:
+    """A list of objects. The Hub stores one as an object of lists."""
+    if isinstance(value, dict):
+        return [dict(zip(value, item)) for item in zip(*value.values(), strict=True)]
+    return value
+
+
+def _pairs(value: Any, second: str) -> Any:
+    """A list of pairs that begin with a title. The Hub stores one as two lists."""
+    return zip(value["title"], value[second], strict=True) if isinstance(value, dict) else value
+
+
+def _asked(row: Record) -> str:
     text = row.get("question")
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f'"question" must hold the text of a question; the fields are {", ".join(row) or "none"}')
+    return text.strip()
+
+
+def _question(row: Record, context: Callable[[Any, str | None], tuple[Fact, ...]]) -> Question:
+    text = _asked(row)
     given = _first(row, "answers", "answer", "target")
     spans = isinstance(given, dict) and "text" in given  # SQuAD's layout: alternatives, found in a document
     if spans:
@@ -52,7 +126,7 @@ def _question(row: Record, context: Callable[[Any, str | None], tuple[Fact, ...]
     story = _first(row, "context", "passage", "input")
     title = str(row.get("title") or "").replace("_", " ") if spans else None
     facts = None if story is None else context(story if isinstance(story, str) else _texts(story, "context"), title)
-    return Question(text.strip(), facts, answers and tuple(filter(None, answers)), match)
+    return Question(text, facts, answers and tuple(filter(None, answers)), match)
 
 
 def _first(row: Record, *names: str) -> Any:

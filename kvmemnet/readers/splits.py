@@ -15,7 +15,7 @@ from kvmemnet.records import QuestionSet
 
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["valid", "validation", "dev", "val"], "valid")
-_SUFFIXES = {"", ".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"}
+_SUFFIXES = {"", ".txt", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet"}
 
 
 class _Part(NamedTuple):

@@ -11,9 +11,11 @@ from kvmemnet.readers.delimited import Row
 from kvmemnet.readers.files import Lines, notice, read_text
 from kvmemnet.readers.objects import Record
 from kvmemnet.readers.prose import is_question, sentences
+from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Question
 
 _MAX_COMMAS = 8  # in one entity's name
+_COMPASS = {"north", "south", "east", "west"}
 _MARKED = re.compile(r"^1 \w+ |\[\w")  # as WikiMovies and MetaQA write a question
 
 
@@ -33,11 +35,25 @@ def read_parlai(lines: Lines, source: str) -> list[Question]:
             if labels is not None and "|" in labels:
                 question = question._replace(answers=tuple(map(_unescaped, labels.split("|"))), match="any")
             elif labels is not None:
-                question = question._replace(answers=members(_unescaped(labels)))
+                question = question._replace(answers=_listed(_unescaped(labels), story))
             questions.append(question)
         if fields.get("episode_done", "").strip().lower() in ("true", "1"):
             story = []
     return questions if any(question.match == "any" for question in questions) else with_match(questions)
+
+
+def _listed(label: str, story: list[Fact]) -> tuple[str, ...]:
+    """ParlAI writes bAbI's "milk,apple" and "n,e" with spaces, just as it writes the one answer "dining room"."""
+    parts = label.split()
+    if len(parts) < 2 or not all(map(str.isalpha, parts)):
+        return members(label)
+    wanted = set(words(label))
+    mentions = [wanted.intersection(words(fact.text)) for fact in story]
+    if not story or any(len(found) > 1 for found in mentions):
+        return (label,)
+    things = set().union(*mentions) == wanted and len(wanted) == len(parts)
+    steps = all(len(part) == 1 and part.isascii() for part in parts) or wanted <= _COMPASS
+    return tuple(parts) if things or steps else (label,)
 
 
 def _unescaped(text: str) -> str:

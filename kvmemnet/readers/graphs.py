@@ -1,0 +1,161 @@
+"""Records that make a graph: nodes, and edges that refer to them."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from kvmemnet.readers.namesakes import told_apart
+from kvmemnet.readers.objects import Record, Records, fields, shown
+from kvmemnet.records import Fact
+
+# Fields are compared in lower case and without underscores. In each list, the first that a record has is taken.
+_ENDS = [
+    ("from", "to"),
+    ("source", "target"),
+    ("start", "end"),
+    ("src", "dst"),
+    ("head", "tail"),
+    ("subject", "object"),
+    ("fromid", "toid"),
+    ("sourceid", "targetid"),
+]
+_SURE_RELATIONS = "relationtype", "relation", "relationshiptype", "relationship", "predicate", "rel", "edgetype"
+_RELATIONS = *_SURE_RELATIONS, "label", "name", "type", "kind", "interaction"
+_IDS = "id", "key"
+_NAMES = "name", "title", "label"
+_WRAPPERS = "data", "properties", "attributes", "metadata"  # of a node's or an edge's own fields
+_NODE_LISTS, _EDGE_LISTS = ("nodes", "entities", "vertices"), ("edges", "links", "relations", "relationships")
+_SHAPES = {"node", "entity", "vertex", "edge", "link", "relation", "relationship"}  # a type that only tells the shape
+_UNNAMED_RELATION = "linked to"
+
+
+class _Nodes(NamedTuple):
+    names: dict[int, str]  # by the position of the record
+    references: dict[str, int]  # the position that each id or name stands for
+
+    def called(self, reference: str) -> str:
+        return self.names[self.references[reference]] if reference in self.references else reference
+
+
+def node_link(record: Record) -> tuple[list[Record], Record] | None:
+    """The nodes and then the edges of a graph saved as one object, and its other fields."""
+    for wrapper in "graph", "elements":  # as JSON Graph Format and Cytoscape have it
+        if isinstance(inner := record.get(wrapper), dict) and _field(inner, _NODE_LISTS):
+            record = {name: value for name, value in record.items() if name != wrapper} | inner
+    node_list, edge_list = _field(record, _NODE_LISTS), _field(record, _EDGE_LISTS)
+    if not (node_list and edge_list):
+        return None
+    nodes, edges = record[node_list], record[edge_list]
+    if isinstance(nodes, dict) and _are_records(list(nodes.values())):
+        nodes = [{"id": key} | node for key, node in nodes.items()]
+    if not (_are_records(nodes) and _are_records(edges) and all(_ends(_unwrapped(edge)) for edge in edges)):
+        return None
+    return nodes + edges, {name: value for name, value in record.items() if name not in (node_list, edge_list)}
+
+
+def may_be_graph(columns: Collection[str]) -> bool:
+    """Whether the columns of the records' table include the two ends of an edge."""
+    names = {_plain(word) for column in columns for word in column.split()}
+    return any(names.issuperset(ends) for ends in _ENDS)
+
+
+def is_graph(read: Callable[[], Records]) -> bool:
+    """Whether the edges refer to the other records, or state their relation if they are alone.
+
+    A table of flights has a "from" and a "to" as well.
+    """
+    known: set[str] = set()
+    ends: list[str] = []
+    bare = True
+    for _, record in read():
+        record = _unwrapped(record)
+        if pair := _ends(record):
+            ends += (_reference(record[end]) for end in pair)
+            bare = bare and len(record) == 3 and bool(_field(record, _SURE_RELATIONS))
+        elif references := _references(record):
+            known.update(references)
+        else:
+            return False
+    return 2 * sum(end in known for end in ends) >= len(ends) > 0 if known else bare
+
+
+def read_graph(read: Callable[[], Records], source: str) -> Iterator[Fact]:
+    """A triple for each edge, and for each field of a node or an edge."""
+    nodes = _nodes(read())
+    for position, (line, record) in enumerate(read()):
+        record = _unwrapped(record)
+        triples = []
+        if ends := _ends(record):
+            start, end = (nodes.called(_reference(record.pop(end))) for end in ends)
+            field = _field(record, _RELATIONS)
+            relation = shown(record.pop(field)) if field and isinstance(record[field], str) else ""
+            triples.append((start, relation or _UNNAMED_RELATION, end))
+            subject = " ".join(triples[0])
+        else:
+            subject = nodes.names[position]
+        for name, values in fields(record, source, line).items():
+            triples += ((subject, name, value) for value in values)
+        yield from (Fact(" | ".join(triple), source, line, triple) for triple in triples)
+
+
+def _nodes(records: Records) -> _Nodes:
+    names, ids = {}, {}
+    for position, (_, record) in enumerate(records):
+        if not _ends(record := _unwrapped(record)):
+            references = _references(record) or [f"node {position}"]
+            ids[position], names[position] = references[0], references[-1]
+    first = {reference: position for position, reference in reversed(ids.items())}  # one node may have many records
+    references = {str(position): position for position in names if ids[position] == names[position]}  # as in D3
+    references |= {name: first[ids[position]] for position, name in reversed(names.items())} | first
+
+    def by_id(group: list[int]) -> dict[int, str]:
+        return {node: f"{names[node]} ({ids[node]})" for node in group if ids[node] != names[node]}
+
+    # A bare number would be taken for every other 1, such as a weight.
+    called = {node: f"node {names[node]}" if names[node].isdigit() else names[node] for node in sorted(first.values())}
+    called |= {node: names[node] for node in called if ids[node] != names[node]}
+    called = told_apart(called, by_id)
+    return _Nodes({position: called[first[ids[position]]] for position in names}, references)
+
+
+def _unwrapped(record: Record) -> Record:
+    """A copy with the fields of any wrapper at the top, and without a type that only says "node" or "edge"."""
+    flat = {name: value for name, value in record.items() if name != "type" or shown(value).lower() not in _SHAPES}
+    for wrapper in _WRAPPERS:
+        if isinstance(inner := flat.get(wrapper), dict) and flat.keys().isdisjoint(inner):
+            del flat[wrapper]
+            flat |= inner
+    return flat
+
+
+def _ends(record: Record) -> tuple[str, str] | None:
+    """The fields that hold an edge's ends. None for a node."""
+    names = {_plain(name): name for name in record}
+    for start, end in _ENDS:
+        if start in names and end in names and _reference(record[names[start]]) and _reference(record[names[end]]):
+            return names[start], names[end]
+    return None
+
+
+def _references(node: Record) -> list[str]:
+    """Its id and its name, or the one that it has."""
+    values = (node[field] for names in (_IDS, _NAMES) if (field := _field(node, names)))
+    return [text for value in values if not isinstance(value, dict | list) and (text := shown(value))]
+
+
+def _reference(end: Any) -> str:
+    if isinstance(end, dict):
+        return next(iter(_references(end)), "")
+    return "" if isinstance(end, list) else shown(end)
+
+
+def _field(record: Record, wanted: tuple[str, ...]) -> str | None:
+    names = {_plain(name): name for name, value in record.items() if value is not None}
+    return next((names[name] for name in wanted if name in names), None)
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
