@@ -32,7 +32,16 @@ def turtle(read):
 
 def test_things_are_called_by_labels_that_come_later(turtle):
     texts = turtle('<pen/1> :keeper <staff/1> . <staff/1> foaf:name "Uma" . <pen/1> rdfs:label "Otter pool" .')
-    assert texts == ["Otter pool | keeper | Uma", "Uma | name | Uma", "Otter pool | label | Otter pool"]
+    assert texts == ["Otter pool | keeper | Uma"]
+
+
+def test_a_name_is_a_fact_only_if_it_is_all_there_is(turtle):
+    texts = turtle(':x :name "Uma" . :y :name "Monaco"; :capital "Monaco" .')
+    assert texts == ["Monaco | capital | Monaco", "Uma | name | Uma"]
+
+
+def test_a_single_blank_node_gives_its_values_to_its_owner(turtle):
+    assert turtle(':Uma :home [ :town "Hull" ] .') == ["Uma | home | home (Hull)", "Uma | home town | Hull"]
 
 
 @pytest.mark.parametrize(
@@ -72,10 +81,8 @@ def test_english_is_preferred_and_other_languages_are_marked(turtle):
     texts = turtle(':x rdfs:label "Loutre"@fr, "Otter"@en-GB; :call "cri"@fr . :y rdfs:label "Ours"@fr, "Bär"@de .')
     assert texts == [
         "Otter | label (fr) | Loutre",
-        "Otter | label | Otter",
         "Otter | call | cri",
         "Bär | label (fr) | Ours",
-        "Bär | label | Bär",
     ]
 
 
@@ -148,9 +155,9 @@ def test_entities_and_edges_in_json_lines(read):
     edge = {"type": "relation", "from": "Uma", "to": "Pen 149", "relationType": "cleans"}
     facts = read(lines(uma, *others, edge), "zoo.jsonl")
     assert [fact.text for fact in facts[:3]] == [
-        "Uma | name | Uma",
         "Uma | notes | Starts early",
         "Uma | notes | Drives",
+        "Pen 0 | name | Pen 0",
     ]
     assert (facts[-1].text, facts[-1].line) == ("Uma | cleans | Pen 149", 152)
 

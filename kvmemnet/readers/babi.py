@@ -26,8 +26,11 @@ def is_babi(lines: Lines) -> bool:
 
 def is_numbered_story(lines: Lines) -> bool:
     """As `is_babi`, but not if they are rows of a table that begin with their number."""
-    first = lines[_title_length(lines)][1]
-    return is_babi(lines) and "|" not in first and ("\t" not in first or "?" in first.partition("\t")[0])
+    if not is_babi(lines):
+        return False
+    first = lines[_title_length(lines)][1].split(maxsplit=1)[1].rstrip()
+    cell, tab, _ = first.partition("\t")
+    return "|" not in first and (not tab or "?" in cell)
 
 
 def read_numbered(text: str, source: str) -> Iterable[Fact]:

@@ -31,6 +31,7 @@ _UNNAMED_RELATION = "linked to"
 class _Nodes(NamedTuple):
     names: dict[int, str]  # by the position of the record
     references: dict[str, int]  # the position that each id or name stands for
+    linked: set[str]  # the names of those that have an edge
 
     def called(self, reference: str) -> str:
         return self.names[self.references[reference]] if reference in self.references else reference
@@ -92,29 +93,46 @@ def read_graph(read: Callable[[], Records], source: str) -> Iterator[Fact]:
             subject = " ".join(triples[0])
         else:
             subject = nodes.names[position]
+            # "Ana | name | Ana" would make Ana an answer to questions about her. It is kept only if it is all there is.
+            naming = [field for names in (_IDS, _NAMES) if (field := _field(record, names))]
+            others = {name: value for name, value in record.items() if name not in naming or shown(value) != subject}
+            if subject in nodes.linked or fields(others, source, line):
+                record = others
         for name, values in fields(record, source, line).items():
             triples += ((subject, name, value) for value in values)
-        yield from (Fact(" | ".join(triple), source, line, triple) for triple in triples)
+        yield from (triple_fact(triple, source, line) for triple in triples)
+
+
+def triple_fact(triple: tuple[str, str, str], source: str, line: int) -> Fact:
+    fact = " | ".join(triple), source, line, triple, None, None, 0, None
+    return tuple.__new__(Fact, fact)  # twice as fast as calling Fact
 
 
 def _nodes(records: Records) -> _Nodes:
-    names, ids = {}, {}
+    ids, names, ends = {}, {}, set[str]()
     for position, (_, record) in enumerate(records):
-        if not _ends(record := _unwrapped(record)):
-            references = _references(record) or [f"node {position}"]
-            ids[position], names[position] = references[0], references[-1]
-    first = {reference: position for position, reference in reversed(ids.items())}  # one node may have many records
-    references = {str(position): position for position in names if ids[position] == names[position]}  # as in D3
-    references |= {name: first[ids[position]] for position, name in reversed(names.items())} | first
+        record = _unwrapped(record)
+        if pair := _ends(record):
+            ends.update(_reference(record[end]) for end in pair)
+        else:
+            stated = _references(record) or [str(position)]
+            ids[position], names[position] = stated[0], stated[-1]
 
-    def by_id(group: list[int]) -> dict[int, str]:
+    # An edge refers to a node by its id, else by its name, else by its position if it has no id, as in D3.
+    by_id = {id: position for position, id in reversed(ids.items())}  # a node may have several records
+    by_name = {name: by_id[ids[position]] for position, name in reversed(names.items())}
+    by_position = {str(position): position for position, name in names.items() if ids[position] == name}
+
+    def with_ids(group: list[int]) -> dict[int, str]:
         return {node: f"{names[node]} ({ids[node]})" for node in group if ids[node] != names[node]}
 
-    # A bare number would be taken for every other 1, such as a weight.
-    called = {node: f"node {names[node]}" if names[node].isdigit() else names[node] for node in sorted(first.values())}
-    called |= {node: names[node] for node in called if ids[node] != names[node]}
-    called = told_apart(called, by_id)
-    return _Nodes({position: called[first[ids[position]]] for position in names}, references)
+    called = {}
+    for node in sorted(by_id.values()):
+        nameless = names[node] == ids[node] and names[node].isdigit()  # would be taken for any other 1, as a weight
+        called[node] = f"node {names[node]}" if nameless else names[node]
+    called = told_apart(called, with_ids)
+    nodes = _Nodes({position: called[by_id[id]] for position, id in ids.items()}, by_position | by_name | by_id, set())
+    return nodes._replace(linked=set(map(nodes.called, ends)))
 
 
 def _unwrapped(record: Record) -> Record:

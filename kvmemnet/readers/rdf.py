@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import clean
+from kvmemnet.readers.graphs import triple_fact
 from kvmemnet.readers.rdf_graph import RDF, Graph, Statement, language_rank
-from kvmemnet.readers.rdf_names import predicate_names, thing_names
+from kvmemnet.readers.rdf_names import Names, naming_predicates, predicate_names, stated_labels, thing_names
 from kvmemnet.records import Fact
 
 _MAX_TERM_MB = 16  # the parser's own limit
@@ -33,22 +34,35 @@ def _opens_with(pattern: re.Pattern[str], head: str) -> bool:
 def read_rdf(blocks: Iterable[str], source: str) -> Iterator[Fact]:
     """The whole graph is parsed before the first fact, as a thing's label may come last."""
     graph = _parsed(blocks, source)
-    statements = _with_lists_spread(graph)
-    predicates = predicate_names(graph)
-    things = thing_names(graph, predicates)
+    labels = stated_labels(graph)
+    predicates = predicate_names(graph, labels)
+    things = thing_names(graph, labels, predicates)
+    naming = naming_predicates(graph)
+    parts = _parts(graph, labels)
     best_languages = _best_languages(graph)
-    new = tuple.__new__  # twice as fast as calling Fact
-    for line, subject, predicate, value in statements:
+
+    mentioned: set[int] = set()
+    mere_names: dict[int, tuple[int, str]] = {}
+    for line, subject, predicate, value in _with_lists_spread(graph):
         relation = predicates[predicate]
-        if value >= 0:
-            text = things[value]
-        else:
-            text, language = graph.literal(value)
-            if language and best_languages and language_rank(language) > best_languages[subject, predicate]:
-                relation = f"{relation} ({language})"
+        text, language = (things[value], None) if value >= 0 else graph.literal(value)
+        if predicate in naming and text == things[subject]:
+            mere_names[subject] = line, min(relation, mere_names.get(subject, (line, relation))[1])
+            continue
+        if language and best_languages and language_rank(language) > best_languages[subject, predicate]:
+            relation = f"{relation} ({language})"
+        if subject in parts:
+            subject, link = parts[subject]
+            relation = f"{predicates[link]} {relation}"
         if text:
-            triple = things[subject], relation, text
-            yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
+            mentioned.update((subject, value) if value >= 0 else (subject,))
+            yield triple_fact((things[subject], relation, text), source, line)
+
+    # "Ana | name | Ana" would make Ana an answer to questions about her. It is kept only if nothing else names her.
+    relations = set(predicates.values())
+    for thing, (line, relation) in mere_names.items():
+        if thing not in mentioned and things[thing] not in relations:
+            yield triple_fact((things[thing], relation, things[thing]), source, line)
 
 
 def _parsed(blocks: Iterable[str], source: str) -> Graph:
@@ -133,6 +147,25 @@ def _with_lists_spread(graph: Graph) -> Iterable[Statement]:
                     yield member_line, subject, predicate, member
 
     return statements()
+
+
+def _parts(graph: Graph, labels: Names) -> dict[int, tuple[int, int]]:
+    """The owner and the predicate of each blank node that only groups some of its owner's values, as an address does.
+
+    Its values become the owner's, named by their path as in JSON. That would mix them if any owner had two such nodes.
+    """
+    blanks = {node for term, node in graph.nodes.items() if term.startswith("_:") and node not in labels}
+    if not blanks:
+        return {}
+    links = [(subject, predicate, value) for _, subject, predicate, value in graph if value in blanks]
+    owners = Counter(value for _, _, value in links)
+    siblings = Counter((subject, predicate) for subject, predicate, _ in links)
+    repeated = {predicate for (_, predicate), count in siblings.items() if count > 1}
+    return {
+        value: (subject, predicate)
+        for subject, predicate, value in links
+        if owners[value] == 1 and predicate not in repeated and subject not in blanks
+    }
 
 
 def _best_languages(graph: Graph) -> dict[tuple[int, int], tuple[int, str]]:

@@ -21,10 +21,9 @@ _DESCRIBING_VALUES, _DESCRIBING_LENGTH = 3, 60  # how many values describe a bla
 Names = dict[int, str]
 
 
-def predicate_names(graph: Graph) -> Names:
+def predicate_names(graph: Graph, labels: Names) -> Names:
     terms = list(graph.nodes)
     names = {node: _last_segment(terms[node]) for node in sorted(set(graph.predicates), key=terms.__getitem__)}
-    labels = _labels(graph, terms)
     # Wikibase states facts with prop/direct/P19, and gives the label to entity/P19.
     codes = {name for name in names.values() if re.fullmatch(r"[^\W\d]+\d+", name)}
     twins = defaultdict(set)
@@ -43,10 +42,9 @@ def predicate_names(graph: Graph) -> Names:
     return told_apart(names, by_vocabulary)
 
 
-def thing_names(graph: Graph, predicates: Names) -> Names:
+def thing_names(graph: Graph, labels: Names, predicates: Names) -> Names:
     """The names of subjects and objects."""
     terms = list(graph.nodes)
-    labels = _labels(graph, terms)
     described = set(graph.subjects)
     things = sorted(described.union(value for value in graph.values if value >= 0), key=terms.__getitem__)
     folders = Counter(_folder(terms[node]) for node in things)
@@ -72,10 +70,16 @@ def thing_names(graph: Graph, predicates: Names) -> Names:
     return told_apart(names, by_iri)
 
 
-def _labels(graph: Graph, terms: list[str]) -> Names:
-    """The best label or name that the graph states for each node."""
+def naming_predicates(graph: Graph) -> dict[int, str]:
+    """The predicates that give a name or a part of one, each with its role."""
+    terms = list(graph.nodes)
     roles = {node: _last_segment(terms[node]).lower().replace("_", "") for node in set(graph.predicates)}
-    roles = {node: role for node, role in roles.items() if role in _NAMING + _GIVEN_NAMES + _FAMILY_NAMES}
+    return {node: role for node, role in roles.items() if role in _NAMING + _GIVEN_NAMES + _FAMILY_NAMES}
+
+
+def stated_labels(graph: Graph) -> Names:
+    """The best label or name that the graph states for each node."""
+    terms, roles = list(graph.nodes), naming_predicates(graph)
     best: dict[int, tuple[tuple[int, str], int, str]] = {}
     given: Names = {}
     family: Names = {}
