@@ -5,9 +5,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from kvmemnet.errors import InputError
+from kvmemnet.readers.cells import extent, filled, is_lone, is_word
 from kvmemnet.readers.files import Lines, notice
 
 SAMPLE = 1000  # rows that decide how a file is read
@@ -76,19 +77,43 @@ def below_title(rows: Iterable[Row], source: str) -> tuple[list[Row], Iterator[R
     """The first rows and the remaining ones, less any title or notes at the top."""
     rows = iter(rows)
     sample = list(islice(rows, SAMPLE))
-    extents = Counter(_extent(cells) for _, cells in sample)
-    width = max(extents, key=lambda extent: (extents[extent] * min(extent, 3), extent), default=0)
-    start = 0
-    for (line, cells), (following, _) in zip(sample[:_MAX_TITLE], sample[1:]):
-        filled = sum(map(bool, cells))
-        apart = following > line + 1 or cells[0].startswith("# ") or cells[0].endswith(":")
-        if _extent(cells) >= width and (filled > 1 or width < 3) or not (apart or 2 * filled <= width):
-            break
-        start += 1
-    if start:
-        notice(source, f"took what is above line {sample[start][0]} for a title")
+    start = title_height(sample)
+    notice_title(sample, start, source)
     return sample[start:], rows
 
 
-def _extent(cells: list[str]) -> int:
-    return next(end for end in range(len(cells), 0, -1) if cells[end - 1])
+def title_height(sample: list[Row]) -> int:
+    """How many of the first rows are too narrow or too sparse to belong to the others."""
+    extents = Counter(extent(cells) for _, cells in sample)
+    width = max(extents, key=lambda width: (extents[width] * min(width, 3), width), default=0)
+    top = sample[: _MAX_TITLE + 1]
+    start = 0
+    while start < len(top) - 1 and _is_title_row(top[start:], width):
+        start += 1
+    return start
+
+
+def _is_title_row(rows: list[Row], width: int) -> bool:
+    """Whether the first of these rows is no part of a table of this width."""
+    (line, cells), (following, below) = rows[:2]
+    count = 1 if is_lone(cells) else len(filled(cells))
+    is_sparse = 2 * count <= width
+    if extent(cells) >= width and (count > 1 or width < 3):  # such as a title on the left and a date on the right
+        return is_sparse and width > 3 and bool(cells[0]) and sum(map(is_word, below)) == width
+    is_marked = cells[0].startswith("# ") or cells[0].endswith(":")
+    return is_sparse or is_marked or following > line + 1 or _are_settings(rows)
+
+
+def _are_settings(rows: list[Row]) -> bool:
+    """Whether the rows hold a name and a value at most, down to a blank row."""
+    for (line, cells), (following, below) in pairwise(rows):
+        if extent(cells) > 2:
+            break
+        if following > line + 1:
+            return extent(below) > 2 or is_lone(below)
+    return False
+
+
+def notice_title(rows: list[Row], height: int, source: str) -> None:
+    if height:
+        notice(source, f"took what is above line {rows[height][0]} for a title")

@@ -1,15 +1,30 @@
 """A grid of cells, from any format, to the facts of its tables or triples."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
-from kvmemnet.readers import delimited, triples
-from kvmemnet.readers.tables import read_table
+from kvmemnet.readers import triples
+from kvmemnet.readers.bodies import data_rows
+from kvmemnet.readers.cells import extent, first_text
+from kvmemnet.readers.delimited import SAMPLE, Row, notice_title, title_height
+from kvmemnet.readers.headers import BODY, Heading, find_heading
+from kvmemnet.readers.naming import UniqueNames
+from kvmemnet.readers.sides import side_starts, split_sides
+from kvmemnet.readers.stacks import after_blanks, stacked_parts
+from kvmemnet.readers.tables import check_width, read_table
 from kvmemnet.records import Fact
+
+BATCH = 5000  # rows of a delimited file that are looked at together
+
+
+class _Table(NamedTuple):
+    batches: Iterator[list[Row]]  # of its rows, from its title on
+    is_alone: bool  # in its grid
 
 
 def read_grid(
-    rows: Iterable[delimited.Row],
+    rows: Iterable[Row],
     source: str,
     title: str,
     format: str | None,
@@ -17,13 +32,87 @@ def read_grid(
     padded: bool = False,
 ) -> Iterable[Fact]:
     """`piped` rows are triples when in doubt. `padded` rows may run past their header, as a sheet's do."""
-    sample, rest = delimited.below_title(rows, source)
-    if not sample:
+    rows = iter(rows)
+    first = list(rows if padded else islice(rows, SAMPLE))
+    if not first:
         return ()
-    if format == "triples" or (format != "table" and triples.are_triples(sample, by_default=piped)):
-        return triples.read_triples(sample, rest, source)
-    header = sample[0][1]
+    check_width(max(extent(cells) for _, cells in first), source)
+    start = title_height(first[:SAMPLE])
+    if format == "triples" or (format != "table" and _are_triples(first[start:SAMPLE], piped)):
+        notice_title(first, start, source)
+        return triples.read_triples(first[start:], rows, source)
+    names = UniqueNames()
+    tables = _tables(chain(first, rows), None if padded else BATCH)
+    return chain.from_iterable(_read(table, source, title, names, padded) for table in tables)
+
+
+def _are_triples(sample: list[Row], piped: bool) -> bool:
+    """Tables of three columns repeat words in their headers, so they must look like triples one by one too."""
+    if not triples.are_triples(sample, piped):
+        return False
+    parts = [part.rows for part in stacked_parts([sample])]
+    return len(parts) == 1 or any(triples.are_triples(part[title_height(part) :], piped) for part in parts)
+
+
+def _tables(rows: Iterator[Row], size: int | None) -> Iterator[_Table]:
+    """Cuts between columns, then between rows, then between columns again. A `size` of None takes all at once."""
+    for side in _sides(_Table(_batches(rows, size), is_alone=True), size):
+        for stacked in _stacked(side):
+            if stacked.is_alone:
+                yield stacked
+            else:
+                yield from _sides(stacked, size)
+
+
+def _batches(rows: Iterator[Row], size: int | None) -> Iterator[list[Row]]:
+    """No batch but the only one is short, and none starts just after a blank row, so each can be judged alone."""
+    batch = list(islice(rows, size))
+    while following := list(islice(rows, size)):
+        if len(following) < len(batch) // 2:
+            batch += following
+            continue
+        gaps = after_blanks(batch[-BODY:] + following[:1])
+        cut = len(batch) - BODY + gaps[0] - 1 if gaps else len(batch)
+        yield batch[:cut]
+        batch = batch[cut:] + following
+    if batch:
+        yield batch
+
+
+def _sides(table: _Table, size: int | None) -> Iterator[_Table]:
+    first = next(table.batches)
+    batches = chain([first], table.batches)
+    if starts := side_starts(first):
+        for rows in split_sides(chain.from_iterable(batches), starts):
+            yield _Table(_batches(rows, size), is_alone=False)
+    else:
+        yield _Table(batches, table.is_alone)
+
+
+def _stacked(table: _Table) -> Iterator[_Table]:
+    for number, parts in groupby(stacked_parts(table.batches), key=lambda part: part.table):
+        first = next(parts)
+        is_alone = table.is_alone and number == 0 and not first.is_followed
+        yield _Table((part.rows for part in chain([first], parts)), is_alone)  # noqa: B031
+
+
+def _read(table: _Table, source: str, title: str, names: UniqueNames, padded: bool) -> Iterator[Fact]:
+    first = next(table.batches)
+    heading = find_heading(first)
+    if table.is_alone or not heading.title or heading.start > 1:
+        notice_title(first, heading.start, source)
+    name = names.add(title if table.is_alone else _name_among_others(heading, title, is_first=not names.last_number))
+    header = heading.header
+    batches: Iterable[list[Row]] = chain([first[heading.end :]], table.batches)
     if padded:
-        sample += rest
-        header = header + [""] * (max(len(cells) for _, cells in sample) - len(header))
-    return read_table(header, sample[1 : delimited.SAMPLE], chain(sample[delimited.SAMPLE :], rest), source, title)
+        header = header + [""] * (max(len(cells) for _, cells in first) - len(header))
+    if heading.end - heading.start > 1:
+        levels = [cells for _, cells in first[heading.start : heading.end]]
+        batches = ([row for row in batch if row[1] not in levels] for batch in batches)
+    rows = chain.from_iterable(data_rows(batches, source, name))
+    return read_table(header, list(islice(rows, SAMPLE - 1)), rows, source, name)
+
+
+def _name_among_others(heading: Heading, title: str, is_first: bool) -> str:
+    """Its own title. Without one, the first table is named as if alone, and a later one by its first column."""
+    return heading.title or (title if is_first else " ".join(first_text(heading.header).split()))

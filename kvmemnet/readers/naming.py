@@ -1,6 +1,7 @@
-"""Which column of a table holds what a person would call each row."""
+"""What a person would call each row of a table, and how names that repeat are told apart."""
 
 import re
+from collections.abc import Iterable
 
 from kvmemnet.readers.words import fold
 
@@ -14,6 +15,20 @@ _FAMILY = re.compile(
 )
 _ID = re.compile(r"(.* )?(id|no|nr|number|code|sku|key|ref)")
 _NUMBER = re.compile(r"[\W\d]*(?:T[\W\d]*Z?)?")  # or a date
+
+
+class UniqueNames:
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.last_number = dict.fromkeys(map(str.casefold, taken), 1)
+
+    def add(self, wanted: str) -> str:
+        """The name itself if it is free, or else with the first number that is."""
+        name, key = wanted, wanted.casefold()
+        while name.casefold() in self.last_number:
+            self.last_number[key] += 1
+            name = f"{wanted} {self.last_number[key]}"
+        self.last_number[name.casefold()] = 1
+        return name
 
 
 def naming_columns(header: list[str], values: list[list[str]], rows: int, table: str) -> list[int]:

@@ -1,13 +1,12 @@
 """A table to facts: one for each cell, or for each member of a list in a cell."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.delimited import Row
 from kvmemnet.readers.lists import MEMBER_GAP, list_gap, list_members
-from kvmemnet.readers.naming import naming_columns
+from kvmemnet.readers.naming import UniqueNames, naming_columns
 from kvmemnet.records import Fact
 
 MAX_COLUMNS = 2000
@@ -52,11 +51,11 @@ def check_width(columns: int, source: str) -> None:
 
 
 def _named(header: list[str]) -> list[str]:
-    """A name of its own for every column."""
-    seen = Counter[str]()
+    """A name of its own for every column. One that we make up never takes the place of one that the header has."""
+    typed = [" ".join(cell.split()) for cell in header]
+    reserved, given = UniqueNames(filter(None, typed)), set[str]()
     names = []
-    for position, cell in enumerate(header, 1):
-        name = " ".join(cell.split()) or f"column {position}"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
+    for position, name in enumerate(typed, 1):
+        names.append(name if name and name not in given else reserved.add(name or f"column {position}"))
+        given.add(name)
     return names

@@ -1,0 +1,67 @@
+"""Tables that stand side by side, with an empty column between them. Such a column alone does not part them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+
+from kvmemnet.readers.cells import are_figures, at, column_values, filled, is_lone
+from kvmemnet.readers.delimited import SAMPLE, Row
+from kvmemnet.readers.headers import BODY, find_heading
+
+
+def side_starts(sample: list[Row]) -> list[int]:
+    """The first column of each table that has another on its left."""
+    width = max(len(cells) for _, cells in sample)
+    if any(len(cells) == width and all(cells) for _, cells in sample[:BODY]):
+        return []
+    empty = set(range(width))
+    for _, cells in sample:
+        empty.difference_update(filled(cells))
+        if not empty:
+            return []
+    runs = [column for column in range(width) if column not in empty and (column == 0 or column - 1 in empty)]
+    sample = sample[:SAMPLE]
+    starts = []
+    for (before, start), (_, end) in pairwise(pairwise([*runs, width])):
+        if _are_apart(list(_between(sample, before, start)), list(_between(sample, start, end))):
+            starts.append(start)
+    return starts
+
+
+def split_sides(rows: Iterable[Row], starts: list[int]) -> Iterator[Iterator[Row]]:
+    """The rows of each table, from the left. The leftmost is streamed, and the others wait until it has been read."""
+    waiting: list[Row] = []
+
+    def leftmost() -> Iterator[Row]:
+        for line, cells in rows:
+            if any(cells[starts[0] :]):
+                waiting.append((line, cells))
+            yield line, cells
+
+    yield _between(leftmost(), 0, starts[0])
+    for start, end in zip(starts, chain(starts[1:], [None])):
+        yield _between(waiting, start, end)
+
+
+def _between(rows: Iterable[Row], start: int, end: int | None) -> Iterator[Row]:
+    return ((line, part) for line, cells in rows if any(part := cells[start:end]))
+
+
+def _are_apart(left: list[Row], right: list[Row]) -> bool:
+    """Each side needs two columns, and the right one a title, a height or names for its rows of its own."""
+    if not all(sum(not is_lone(cells) for _, cells in side) > 1 for side in (left, right)):
+        return False
+    left_heading, right_heading = find_heading(left), find_heading(right)
+    if left_heading.title and right_heading.title:
+        return True
+    if left[left_heading.end - 1][0] != right[right_heading.end - 1][0]:
+        return True
+    if at(left_heading.header, 0) == at(right_heading.header, 0) != "":
+        return True
+    left_lines = {line for line, cells in left[left_heading.end :] if not is_lone(cells)}
+    body = right[right_heading.end :]
+    if {line for line, cells in body if not is_lone(cells)} - {line for line, _ in left}:
+        return True
+    names = column_values((cells for _, cells in body), 0)
+    if not names or len(set(names)) < len(body):
+        return False
+    return not are_figures(names) or len(left_lines) > len(body) and body[-1][0] - body[0][0] < len(body)

@@ -1,0 +1,260 @@
+"""Tables as offices lay them out: headers of several rows, totals, notes, and several tables in one grid."""
+
+import pytest
+
+from kvmemnet.readers import grids, read_facts
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Reads CSV in which " / " ends a line."""
+
+    def read(text):
+        (tmp_path / "stock.csv").write_text(text.replace(" / ", "\n") + "\n", "utf-8")
+        return read_facts(tmp_path / "stock.csv")
+
+    return read
+
+
+def columns(facts):
+    return list(dict.fromkeys(fact.triple[1] for fact in facts))
+
+
+def lines(facts):
+    return list(dict.fromkeys(fact.line for fact in facts))
+
+
+def tables(facts):
+    """The names of each table's rows."""
+    found = {}
+    for fact in facts:
+        found.setdefault(fact.title, {})[fact.line] = fact.triple[0]
+    return {title: list(rows.values()) for title, rows in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (",Rain,Rain,Sun,Sun / Town,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        (",Rain,,Sun, / Town,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        ("Town,Rain,,Sun, / ,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        ("Town,Rain,Rain,Sun,Sun / Town,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        ("Weather / ,Rain,,Sun, / Town,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        ("Weather /  / Town,Rain,,Sun, / ,May,June,May,June", "Town,Rain May,Rain June,Sun May,Sun June"),
+        (",2023,,2024, / Ort,Regen,Sonne,Regen,Sonne", "Ort,2023 Regen,2023 Sonne,2024 Regen,2024 Sonne"),
+        ("Town,Rain,,Sun, / ,2023,2024,2023,2024", "Town,Rain 2023,Rain 2024,Sun 2023,Sun 2024"),
+        ("Town,Week,,, / ,1,2,3,4", "Town,Week 1,Week 2,Week 3,Week 4"),
+        ("Town,Height,Rain,,Rank / ,,May,June,", "Town,Height,Rain May,Rain June,Rank"),
+        (",,Rain,, / Town,Height,May,June,July", "Town,Height,Rain May,Rain June,Rain July"),
+        ("Town,Rain,Sun,Wind,Snow / ,mm,h,kn,cm", "Town,Rain mm,Sun h,Wind kn,Snow cm"),
+        (",Rain,Rain,Sun,Sun / ,min,max,min,max / Town,,,,", "Town,Rain min,Rain max,Sun min,Sun max"),
+        (
+            "Town,2024,,, / ,Rain,,Sun, / ,May,June,May,June",
+            "Town,2024 Rain May,2024 Rain June,2024 Sun May,2024 Sun June",
+        ),
+        ("Weather,,,, / Town,May,June,July,August", "Town,May,June,July,August"),
+        ("Weather,,,,by Ida / Town,May,June,July,August", "Town,May,June,July,August"),
+        ("Printed,2024-05-01,,, / Town,May,June,July,August", "Town,May,June,July,August"),
+        ("Weather,Weather,Weather,Weather,Weather / Town,May,June,July,August", "Town,May,June,July,August"),
+    ],
+)
+def test_a_header_may_have_several_rows(read, header, names):
+    facts = read(f"{header} / Ulm,51,62,73,84 / Bonn,15,26,37,48")
+    assert [fact.triple for fact in facts[:5]] == [
+        ("Ulm", *cell) for cell in zip(names.split(","), ["Ulm", "51", "62", "73", "84"])
+    ]
+    assert len(facts) == 10
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Guest,Home, / ,Town,Street / Ida,Ulm,Elm Row / Jon,Bonn,Oak Way", "Guest,Home Town,Home Street"),
+        ("Town,Rain,Rain / Town,May,June / Ulm,5,6 / Bonn,7,8", "Town,Rain May,Rain June"),
+        ("guest,mail,mail,age / Ida,i@a.org,i@b.org,n/a / Jon,j@a.org,j@b.org,4", "guest,mail,mail 2,age"),
+        ("guest,note,,town / Ida,late,paid,Ulm / Jon,early,owes,Bonn", "guest,note,column 3,town"),
+        ("guest,fax,fax,fax 2 / Ida,1,2,3 / Jon,4,5,6", "guest,fax,fax 3,fax 2"),
+        ("guest,,column 2,x / Ida,1,2,3 / Jon,4,5,6", "guest,column 2 2,column 2,x"),
+    ],
+)
+def test_every_column_has_a_name_of_its_own(read, text, names):
+    facts = read(text)
+    assert (columns(facts), len(lines(facts))) == (names.split(","), 2)
+
+
+STOCK = "item,shelf,count / Nail,top,14 / Bolt,low,5 / Hook,top,8"
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,,27",
+        "TOTAL:,-,27",
+        ",,27",
+        ",Sum,27",
+        "Guztira,,27",
+        " / 合計,,27",
+        "Total,,31",
+        "Total,,",
+        "Total,,27 / Average,,9",
+        "Guztira,,27 /  / * without returns",
+        "Total,,27 / Checked by Ida",
+        "* without returns",
+        "(1) without returns,,",
+        "Quelle: Lager",
+        "Source: the count, in May",
+        "Source:,the count",
+        " / Iturria: biltegia",
+        " / Counted on the first Monday / Ida",
+        "All of these were counted by hand on the first Monday in May.",
+    ],
+)
+def test_totals_and_notes_are_left_out_with_a_notice(read, caplog, below):
+    assert tables(read(f"{STOCK} / {below}")) == {"stock": ["Nail", "Bolt", "Hook"]}
+    assert "left out the" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,top,4",
+        "Total,mid,27",
+        "Total,,3",
+        "Total Fix,,90",
+        "Screw,,26",
+        "Screw,low,27",
+        "Screw",
+        "Screw: brass",
+        " / Screw,,",
+        " / Screw,low,3 / Tack,top,1",
+        " / Screw,mid,n/a / Tack,top,1",
+        " / Screw,mid,lots / Tack,side,1",
+        " / Screw,mid, / Tack,side,",
+        " / Brass / Screw,low,3 / Tack,top,1",
+    ],
+)
+def test_a_row_that_is_only_odd_or_sparse_is_data(read, caplog, below):
+    facts = read(f"{STOCK} / {below}")
+    assert len(lines(facts)) == 3 + len([row for row in below.split(" / ") if row])
+    assert ({fact.title for fact in facts}, caplog.text) == ({"stock"}, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("zone,item,n / N,Nail,1 / N,Bolt,2 / N,Osa,3 / S,Hook,4 / S,Tack,2 / S,Pin,9", [2, 3, 4, 5, 6, 7]),
+        ("zone,item,n / N,Nail,1 / N,Bolt,2 / N,Subtotal,3 / S,Hook,4 / S,Subtotal,4 / Total,,7", [2, 3, 5]),
+        ("zone,item,n / N,Nail,1 / N,Bolt,2 / N osa,,3 / S,Hook,4 / S,Tack,2 / S osa,,6 / Dena,,9", [2, 3, 5, 6]),
+        ("item,n / Nail,1 / Bolt,2 / North total,3 / Hook,4 / Tack,2 / South total,6 / Total,9", [2, 3, 5, 6]),
+        ("item,n / Nail,10 / Bolt,20 / Hook,30", [2, 3, 4]),
+        ("item,n / Nail,1 / Bolt,2 / Hook,4 / Tack,7", [2, 3, 4, 5]),
+        ("item,n / Nail,412 / Bolt,77 / Hook,130 / Guztira,619", [2, 3, 4]),
+        ("item,n / Total,619 / Nail,412 / Bolt,77 / Hook,130", [3, 4, 5]),
+        ("year,n / 2021,14 / 2022,5 / 2023,8 / Guztira,27", [2, 3, 4]),
+        ("item;sum / Nail;1.200,50 € / Bolt;-0,25 € / Hook;800 € / Guztira;2.000,25 €", [2, 3, 4]),
+        ('item,sum / Nail,"$1,200.50" / Bolt,($0.25) / Hook,$800 / Guztira,"$2,000.25"', [2, 3, 4]),
+        ("item,time / Nail,1:30 / Bolt,2:45 / Total,4:15", [2, 3]),
+        ("item,share / Nail,33.3% / Bolt,33.3% / Hook,33.3% / Total,100.0%", [2, 3, 4]),
+        ("item,n / Nail,412 / Bolt,77 / Hook,130 / Total,640", [2, 3, 4]),
+        ("item,n / Nail, / Bolt, / Total,", [2, 3]),
+        ("firm,staff / Shell,90 / Total,100 / Eni,30", [2, 3, 4]),
+        ("firm,staff / Shell,90 / Eni,30 / Total,100", [2, 3, 4]),
+    ],
+)
+def test_arithmetic_finds_totals(read, text, kept):
+    assert lines(read(text)) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{STOCK} / ,, / van,driver,load / Red,Ida,700", {"stock": ["Nail", "Bolt", "Hook"], "van": ["Red"]}),
+        (
+            "Item,Shelf,Count / Nail,Top,4 /  / Van,Driver,Load / Red,Ida,700 / Blue,Jon,9",
+            {"stock": ["Nail"], "Van": ["Red", "Blue"]},
+        ),
+        (
+            f"Parts / {STOCK} / Total,,27 / * by hand /  / Vans /  / van,load / Red,700 / Blue,9 / Total,709",
+            {"Parts": ["Nail", "Bolt", "Hook"], "Vans": ["Red", "Blue"]},
+        ),
+        (
+            "van,load / Red,7 / Blue,9 /  / item,shelf,n,x,y / Nail,top,1,2,3 / Bolt,low,4,5,6 / Hook,top,1,1,1",
+            {"stock": ["Red", "Blue"], "item": ["Nail", "Bolt", "Hook"]},
+        ),
+        (
+            "May / item,shelf,n / Nail,top,1 /  / June / item,shelf,n / Nail,low,2",
+            {"May": ["Nail"], "June": ["Nail"]},
+        ),
+        ("item,shelf,n / Nail,top,1 /  / item,shelf,n / Bolt,low,2", {"stock": ["Nail", "Bolt"]}),
+        (
+            "name,town,age / Ida,Ulm,3 / Jon,Bonn,4 /  / name,town,price / Inn,Ulm,70 / Spa,Kiel,90",
+            {"stock": ["Ida", "Jon"], "name": ["Inn", "Spa"]},
+        ),
+        (
+            "guest,town / Ida,Ulm / Jon,Bonn /  / hotel,owner / Inn,Kai / Spa,Lea",
+            {"stock": ["Ida", "Jon"], "hotel": ["Inn", "Spa"]},
+        ),
+        ("Guest,Town / Ida,Ulm / Jon,Bonn /  / Kai,Kiel / Lea,Jena", {"stock": ["Ida", "Jon", "Kai", "Lea"]}),
+        (
+            "Guest,Town / East / Ida,Ulm / Jon,Bonn /  / West / Kai,Kiel / Lea,Jena",
+            {"stock": ["East", "Ida", "Jon", "West", "Kai", "Lea"]},
+        ),
+        (
+            f"{STOCK} /  / ,Load,,Trips, / Van,May,June,May,June / Red,1,2,3,4 / Blue,5,6,7,9",
+            {"stock": ["Nail", "Bolt", "Hook"], "Van": ["Red", "Blue"]},
+        ),
+        (f"Account,1234 / Branch,Ulm /  / {STOCK}", {"stock": ["Nail", "Bolt", "Hook"]}),
+        (
+            "Parts,,,Vans, / item,n,,van,load / Nail,1,,Red,700 / Bolt,2,,Blue,9 / Hook,4,,,",
+            {"Parts": ["Nail", "Bolt", "Hook"], "Vans": ["Red", "Blue"]},
+        ),
+        ("item,n,,van,load / Nail,1,,Red,700 / Bolt,2,,Blue,9", {"stock": ["Nail", "Bolt"], "van": ["Red", "Blue"]}),
+        (
+            "item,n,,van,load / Nail,1,,Red,700 / Bolt,2,,Blue,9 /  / guest,age,town,room,fee / Ida,3,Ulm,1,5",
+            {"stock": ["Nail", "Bolt"], "van": ["Red", "Blue"], "guest": ["Ida"]},
+        ),
+        ("item,shelf,,May,June / Nail,top,,1,2 / Bolt,low,,3,4", {"stock": ["Nail", "Bolt"]}),
+        ("item,,May,June,,July,August / Nail,,1,2,,5,6 / Bolt,,3,4,,7,8", {"stock": ["Nail", "Bolt"]}),
+    ],
+)
+def test_several_tables_in_one_grid(read, text, expected):
+    assert tables(read(text)) == expected
+
+
+def test_blank_rows_do_not_split_triples(read):
+    facts = read("Up,made_by,Pixar / Up,made_in,2009 /  / Heat,made_by,Fox / Heat,shot_in,Los Angeles")
+    assert [fact.title for fact in facts] == [None] * 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Year,Play,Part,Notes / 1999,Hamlet,Ghost, / 1999,Faust,Devil,",
+        "#,Post,Holder / ,Elected, / 1,Mayor,Ida Roe / 2,Clerk,Jon Poe",
+        "#,Firm,# of staff / 1,Acme,90 / 2,Bolt Works,70",
+    ],
+)
+def test_a_sparse_table_is_not_broken_triples(read, text):
+    assert {fact.title for fact in read(text)} == {"stock"}
+
+
+@pytest.mark.parametrize("length", [*range(96, 104), 149, 150, 333])
+def test_a_long_file_is_laid_out_as_a_short_one(read, monkeypatch, length):
+    monkeypatch.setattr(grids, "BATCH", 100)
+    parts = " / ".join(f"Part {n},top,{n % 7 + 1}" for n in range(length))
+    total = sum(n % 7 + 1 for n in range(length))
+    facts = read(f"item,shelf,n / {parts} / Guztira,,{total} / * by hand /  / Vans / van,load / Red,7 / Blue,9")
+    assert tables(facts) == {"stock": [f"Part {n}" for n in range(length)], "Vans": ["Red", "Blue"]}
+
+
+def test_subtotals_are_left_out_all_through_a_long_file(read, monkeypatch):
+    monkeypatch.setattr(grids, "BATCH", 100)
+    groups = [[f"Part {group}-{n},top,{n + 1}" for n in range(6)] + ["Subtotal,,21"] for group in range(60)]
+    facts = read(" / ".join(["item,shelf,n", *sum(groups, []), f"Total,,{21 * 60}"]))
+    assert tables(facts) == {"stock": [f"Part {group}-{n}" for group in range(60) for n in range(6)]}
+
+
+def test_rows_from_a_document_may_share_a_line():
+    rows = [["", "Rain", ""], ["Town", "May", "June"], ["Ulm", "51", "62"], ["Bonn", "15", "26"], ["Total", "66", "88"]]
+    facts = grids.read_grid([(7, cells) for cells in rows], "a.pdf", "Weather", "table", padded=True)
+    assert [fact.text for fact in facts if "June" in fact.text] == ["Ulm | Rain June | 62", "Bonn | Rain June | 26"]
