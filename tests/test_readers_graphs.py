@@ -194,6 +194,12 @@ def test_nodes_of_one_name_stay_apart_and_edges_keep_their_fields(read):
     ]
 
 
+def test_a_node_may_lack_a_name_or_have_a_start_and_an_end(read):
+    shift = {"id": 0, "name": "Late shift", "start": "14:00", "end": "22:00"}
+    texts = [fact.text for fact in read(lines(UMA, shift, {"note": "spare"}, CLEANS), "zoo.jsonl")]
+    assert {"Late shift | start | 14:00", "node 2 | note | spare", "Uma | cleans | Late shift"} <= set(texts)
+
+
 def test_flights_are_a_table(read):
     flights = [{"name": "Red eye", "from": "Oslo", "to": "Rome"}, {"name": "Hopper", "from": "Rome", "to": None}]
     assert {fact.title for fact in read(lines(*flights), "flights.jsonl")} == {"flights"}

@@ -8,7 +8,7 @@ from kvmemnet.readers.objects import Record, Records, fields, shown
 from kvmemnet.records import Fact
 
 # Fields are compared in lower case and without underscores. In each list, the first that a record has is taken.
-_ENDS = [
+_LAYOUTS = [
     ("from", "to"),
     ("source", "target"),
     ("start", "end"),
@@ -26,6 +26,15 @@ _WRAPPERS = "data", "properties", "attributes", "metadata"  # of a node's or an 
 _NODE_LISTS, _EDGE_LISTS = ("nodes", "entities", "vertices"), ("edges", "links", "relations", "relationships")
 _SHAPES = {"node", "entity", "vertex", "edge", "link", "relation", "relationship"}  # a type that only tells the shape
 _UNNAMED_RELATION = "linked to"
+Layout = tuple[str, str]  # the fields that hold the two ends of an edge
+
+
+class NodeLink(NamedTuple):
+    """A graph saved as one object."""
+
+    records: list[Record]  # the nodes, and then the edges
+    layout: Layout
+    others: Record  # the object's other fields
 
 
 class _Nodes(NamedTuple):
@@ -37,8 +46,7 @@ class _Nodes(NamedTuple):
         return self.names[self.references[reference]] if reference in self.references else reference
 
 
-def node_link(record: Record) -> tuple[list[Record], Record] | None:
-    """The nodes and then the edges of a graph saved as one object, and its other fields."""
+def node_link(record: Record) -> NodeLink | None:
     for wrapper in "graph", "elements":  # as JSON Graph Format and Cytoscape have it
         if isinstance(inner := record.get(wrapper), dict) and _field(inner, _NODE_LISTS):
             record = {name: value for name, value in record.items() if name != wrapper} | inner
@@ -48,44 +56,46 @@ def node_link(record: Record) -> tuple[list[Record], Record] | None:
     nodes, edges = record[node_list], record[edge_list]
     if isinstance(nodes, dict) and _are_records(list(nodes.values())):
         nodes = [{"id": key} | node for key, node in nodes.items()]
-    if not (_are_records(nodes) and _are_records(edges) and all(_ends(_unwrapped(edge)) for edge in edges)):
+    if not (_are_records(nodes) and _are_records(edges)):
         return None
-    return nodes + edges, {name: value for name, value in record.items() if name not in (node_list, edge_list)}
+    others = {name: value for name, value in record.items() if name not in (node_list, edge_list)}
+    for layout in _LAYOUTS:
+        if all(_ends(_unwrapped(edge), layout) for edge in edges):
+            return NodeLink(nodes + edges, layout, others)
+    return None
 
 
-def may_be_graph(columns: Collection[str]) -> bool:
-    """Whether the columns of the records' table include the two ends of an edge."""
+def edge_layout(read: Callable[[], Records], columns: Collection[str]) -> Layout | None:
+    """How the records' edges name their ends, if they make a graph. `columns` are those of their table."""
     names = {_plain(word) for column in columns for word in column.split()}
-    return any(names.issuperset(ends) for ends in _ENDS)
+    return next((layout for layout in _LAYOUTS if names.issuperset(layout) and _is_graph(read(), layout)), None)
 
 
-def is_graph(read: Callable[[], Records]) -> bool:
+def _is_graph(records: Records, layout: Layout) -> bool:
     """Whether the edges refer to the other records, or state their relation if they are alone.
 
     A table of flights has a "from" and a "to" as well.
     """
     known: set[str] = set()
     ends: list[str] = []
-    bare = True
-    for _, record in read():
+    only_triples = True
+    for _, record in records:
         record = _unwrapped(record)
-        if pair := _ends(record):
+        if pair := _ends(record, layout):
             ends += (_reference(record[end]) for end in pair)
-            bare = bare and len(record) == 3 and bool(_field(record, _SURE_RELATIONS))
-        elif references := _references(record):
-            known.update(references)
         else:
-            return False
-    return 2 * sum(end in known for end in ends) >= len(ends) > 0 if known else bare
+            known.update(_references(record))
+        only_triples = only_triples and bool(pair and len(record) == 3 and _field(record, _SURE_RELATIONS))
+    return only_triples or 2 * sum(end in known for end in ends) >= len(ends) > 0
 
 
-def read_graph(read: Callable[[], Records], source: str) -> Iterator[Fact]:
+def read_graph(read: Callable[[], Records], layout: Layout, source: str) -> Iterator[Fact]:
     """A triple for each edge, and for each field of a node or an edge."""
-    nodes = _nodes(read())
+    nodes = _nodes(read(), layout)
     for position, (line, record) in enumerate(read()):
         record = _unwrapped(record)
         triples = []
-        if ends := _ends(record):
+        if ends := _ends(record, layout):
             start, end = (nodes.called(_reference(record.pop(end))) for end in ends)
             field = _field(record, _RELATIONS)
             relation = shown(record.pop(field)) if field and isinstance(record[field], str) else ""
@@ -108,11 +118,11 @@ def triple_fact(triple: tuple[str, str, str], source: str, line: int) -> Fact:
     return tuple.__new__(Fact, fact)  # twice as fast as calling Fact
 
 
-def _nodes(records: Records) -> _Nodes:
+def _nodes(records: Records, layout: Layout) -> _Nodes:
     ids, names, ends = {}, {}, set[str]()
     for position, (_, record) in enumerate(records):
         record = _unwrapped(record)
-        if pair := _ends(record):
+        if pair := _ends(record, layout):
             ends.update(_reference(record[end]) for end in pair)
         else:
             stated = _references(record) or [str(position)]
@@ -145,13 +155,10 @@ def _unwrapped(record: Record) -> Record:
     return flat
 
 
-def _ends(record: Record) -> tuple[str, str] | None:
-    """The fields that hold an edge's ends. None for a node."""
-    names = {_plain(name): name for name in record}
-    for start, end in _ENDS:
-        if start in names and end in names and _reference(record[names[start]]) and _reference(record[names[end]]):
-            return names[start], names[end]
-    return None
+def _ends(record: Record, layout: Layout) -> list[str]:
+    """The two fields that hold an edge's ends, as the record spells them. Empty for a node."""
+    ends = [field for name in layout if (field := _field(record, (name,))) and _reference(record[field])]
+    return ends if len(ends) == 2 else []
 
 
 def _references(node: Record) -> list[str]:

@@ -59,7 +59,7 @@ def _babi_story(record: Record, source: str) -> list[Question]:
     try:
         for number, item in enumerate(map(lowered, _items(record["story"])), 1):
             text = item["text"].strip()
-            if str(item["type"]) in ("0", "context"):
+            if str(item["type"]) in ("0", "0.0", "context"):
                 positions[str(item.get("id", number))] = len(story)
                 story.append(Fact(text, source, number))
                 continue

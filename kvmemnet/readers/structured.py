@@ -27,10 +27,9 @@ def read_records(read: Read, source: str, title: str, format: str | None) -> Ite
     if paragraphs := documents.squad_paragraphs(first[0]):
         return documents.read_squad(paragraphs, source, title)
     if format != "table" and (graph := graphs.node_link(first[0])):
-        records, others = graph
-        if unread := [name for name, value in others.items() if value and value is not True]:
+        if unread := [name for name, value in graph.others.items() if value and value is not True]:
             notice(source, f"read as a graph, without the fields {listed(unread)}; --format table keeps them")
-        return graphs.read_graph(_by_position(records), source)
+        return graphs.read_graph(_by_position(graph.records), graph.layout, source)
     if tables := objects.inner_tables(first[0], title):
         return chain.from_iterable(
             _read_rows(_by_position(rows), source, name, format) for name, rows in tables.items()
@@ -50,8 +49,8 @@ def _read_rows(read: Read, source: str, title: str, format: str | None) -> Itera
     if format != "table":
         if triples.header_order(header):
             return triples.read_triples([(0, header)], rows, source)
-        if graphs.may_be_graph(header) and graphs.is_graph(read):
-            return graphs.read_graph(read, source)
+        if layout := graphs.edge_layout(read, header):
+            return graphs.read_graph(read, layout, source)
     if format == "triples":
         raise InputError('expected the fields "subject", "relation" and "object"', source)
     field = next((name for name in _SHAPE_FIELDS if name in header), None)
