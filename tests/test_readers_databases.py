@@ -84,6 +84,14 @@ def test_what_columns_generate_is_limited(make, monkeypatch):
         read_facts(path)
 
 
+def test_a_locked_database_is_refused_as_busy(make):
+    path = make()
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(InputError, match="is being written to"):
+            read_facts(path)
+
+
 def test_a_damaged_database_is_refused(make):
     path = make()
     path.write_bytes(path.read_bytes()[:5000])

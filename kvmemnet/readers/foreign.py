@@ -61,7 +61,8 @@ _MARKUP_BY_SUFFIX = {
 _MARKUP_BY_OPENING = {
     r"\{\\rtf\d": _RTF,
     r"%!PS": _POSTSCRIPT,
-    r"(?:%.*+\s++)*+\\(?:documentclass|usepackage|PassOptionsTo|RequirePackage|begin\{document\}|(?:chapter|section)\*?\{)": _LATEX,
+    r"(?:%.*+\s++)*+\\(?:documentclass|usepackage|PassOptionsTo|RequirePackage)": _LATEX,
+    r"\\(?:begin\{document\}|(?:chapter|section)\*?\{)": _LATEX,
     r"%YAML \d": _YAML,
     r"MIME-Version: 1\.0\n": EMAIL,
     r"(?s)<.{0,2000}?(?:office:spreadsheet|opendocument\.spreadsheet)": f"is a workbook saved as XML; {_AS_TABLE}",
