@@ -9,6 +9,7 @@ from kvmemnet.answer import wording
 from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import Span, read
+from kvmemnet.memory.document_rows import DocumentText
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
@@ -28,14 +29,15 @@ class Prose:
         for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs the network
             folder_of(name)
         self.memory, self.weights = memory, Weights()
+        self.text = DocumentText(memory)
         self._own, self._shared = Sentences(), Sentences()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         return (self.respond(hops, readings(hops, self.weights)) for hops in map(self.hops, questions))
 
     def hops(self, question: Question) -> Hops:
-        if self._shared.facts is not self.memory.sentences:
-            self._shared = Sentences(self.memory.sentences, self._shared)
+        if self._shared.facts is not (sentences := self.text.sentences):
+            self._shared = Sentences(sentences, self._shared)
         self._shared.catch_up()
         if self._own.facts != (context := question.context or ()):
             self._own = Sentences(context, self._own)
@@ -46,7 +48,7 @@ class Prose:
         if not best or wording.yes_or_no(hops.question):
             return Guess([], 0.0, partial(Trace, [], hops.reads()))
         best = self._latest(hops, best)
-        evidence = list(dict.fromkeys(slot.fact for slot in best.span.slots))
+        evidence = self.text.cited((slot.fact for slot in best.span.slots), [best.span.text])
         confidence = 0.0 if wording.unstated(hops.question, best.span) else self.weights.confidence(best)
         return Guess([best.span.text], confidence, partial(Trace, evidence, hops.reads()))
 

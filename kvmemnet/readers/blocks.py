@@ -16,6 +16,13 @@ class Passage(NamedTuple):
     runs: Lines
 
 
+class Sentence(NamedTuple):
+    """Text that its reader has already divided."""
+
+    line: int
+    text: str
+
+
 class Listing(NamedTuple):
     """Lines that are each read whole, such as code."""
 
@@ -48,9 +55,10 @@ class TableRow(NamedTuple):
 class Table:
     rows: list[TableRow] = field(default_factory=list)
     caption: str = ""
+    name: str = ""  # if text that is read anyway names it
 
 
-Block = Heading | Passage | Listing | Table
+Block = Heading | Passage | Sentence | Listing | Table
 
 
 def passage(line: int, text: str) -> Passage:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Table, one_line
+from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Sentence, Table, one_line
 from kvmemnet.readers.document_tables import DocumentTables
 from kvmemnet.readers.prose import unbroken, verbatim
 from kvmemnet.records import Fact
@@ -20,9 +20,11 @@ def read_blocks(blocks: Iterable[Block], source: str, title: str, format: str | 
         if isinstance(block, Heading):
             title = one_line(block.text) or title
         elif isinstance(block, Table):
-            yield from tables.read(block, _table_name(block.caption, before) or title, title)
+            yield from tables.read(block, block.name or _table_name(block.caption, before) or title, title)
         elif isinstance(block, Listing):
             sentences = verbatim(block.text, block.line)
+        elif isinstance(block, Sentence):
+            sentences = [block]
         else:
             sentences = unbroken(block.runs)
         yield from (Fact(text, source, line, None, title) for line, text in sentences)

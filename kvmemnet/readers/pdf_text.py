@@ -1,31 +1,247 @@
-"""A program that prints the text of each page of the PDF on its standard input, as JSON.
+"""A program that prints the text, ruled cells and form fields of each page of the PDF on its standard input, as JSON.
 
 PDFium sets no bounds on what a file unpacks to, so it runs in a process of its own, with a cap on memory.
+A box is left, top, right and bottom, in points from the top left of the page as it is shown.
 """
 
+import ctypes
 import json
+import re
 import sys
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from math import hypot
+from typing import Any
 
 MAX_MEMORY = 1 << 30
+_GAP = 0.75  # of a line's height; words further apart may be in different cells
+_THIN = 3  # points; a filled shape thinner than this is a rule
+_MOST_RULES = 300  # a page with more, once those that touch are joined, holds a drawing
+_MOST_SEGMENTS = 5000  # the same, before they are joined
+HYPHENS = "\ufffe\x02"  # PDFium joins a line that ends in a hyphen to the next, and marks the hyphen so
+_WORD = re.compile(rf"[^\s{HYPHENS}]+[{HYPHENS}]?")
+_BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx")  # in a font's name; the last two are TeX's
+_ASCENT = 0.8  # of the type's size, above the baseline
+Box = tuple[float, float, float, float]
+Piece = tuple[str, Box, bool]  # text, and whether it is bold
+Place = Callable[[float, float, float, float], Box]  # from PDF's left, bottom, right and top
 
-if __name__ == "__main__":
+
+def main() -> None:
     import pypdfium2
 
     data = sys.stdin.buffer.read()
+    _cap_memory(MAX_MEMORY + len(data))
+    pages = []
+    try:
+        document = pypdfium2.PdfDocument(data)
+        document.init_forms()
+        for page in document:
+            pages.append(_page(page, document.formenv))
+            page.close()
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        print(json.dumps("is encrypted; save a copy without a password" if locked else "is a damaged PDF"))
+    else:
+        print(json.dumps(pages))
+
+
+def _cap_memory(cap: int) -> None:
     if sys.platform == "linux":
         import resource
 
         _, hard = resource.getrlimit(resource.RLIMIT_AS)
-        cap = MAX_MEMORY + len(data)
         resource.setrlimit(resource.RLIMIT_AS, (cap if hard == resource.RLIM_INFINITY else min(cap, hard), hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    pages = []
-    try:
-        for page in pypdfium2.PdfDocument(data):
-            pages.append(page.get_textpage().get_text_range())
-            page.close()
-    except pypdfium2.PdfiumError as error:
-        locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
-        json.dump("is encrypted; save a copy without a password" if locked else "is a damaged PDF", sys.stdout)
-    else:
-        json.dump(pages, sys.stdout)
+
+
+def _page(page: Any, form: Any) -> dict[str, Any]:
+    place = _placing(page)
+    tables = _ruled_tables(page, place)
+    fields = list(_fields(page, form, place)) if form else []
+    walls = [box for table in tables for box in table] + [field["box"] for field in fields]
+    lines = list(_Text(page, place).lines(walls))
+    return {"height": page.get_height(), "lines": lines, "tables": tables, "fields": fields}
+
+
+def _placing(page: Any) -> Place:
+    west, south, east, north = page.get_bbox()
+    turns: dict[int, Place] = {
+        0: lambda left, bottom, right, top: (left - west, north - top, right - west, north - bottom),
+        90: lambda left, bottom, right, top: (bottom - south, left - west, top - south, right - west),
+        180: lambda left, bottom, right, top: (east - right, bottom - south, east - left, top - south),
+        270: lambda left, bottom, right, top: (north - top, east - right, north - bottom, east - left),
+    }
+    return turns[page.get_rotation()]
+
+
+class _Text:
+    """A page's characters, each with its place."""
+
+    def __init__(self, page: Any, place: Place) -> None:
+        from pypdfium2 import raw
+
+        self.raw, self.place, self._text_page = raw, place, page.get_textpage()
+        self.handle = self._text_page.raw
+        self.text, count = self._text_page.get_text_range(), self._text_page.count_chars()
+        if len(self.text) != count:  # some were left out or paired, so positions in the text are not the page's
+            units = (raw.FPDFText_GetUnicode(self.handle, index) for index in range(count))
+            self.text = "".join(chr(unit) if 0 < unit <= sys.maxunicode else " " for unit in units)
+        self._rectangle, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._font = ctypes.create_string_buffer(128)
+
+    def lines(self, walls: list[Box]) -> Iterator[list[Piece]]:
+        """Each line in reading order, as pieces of text that wide gaps, rules or fields divide."""
+        words = list(_WORD.finditer(self.text))
+        if not words:
+            return
+        pieces, start = [], words[0].start()
+        for word, following in pairwise(words):
+            before, after = self._box(word.end() - 1), self._box(following.start())
+            gap = max(after[0] - before[2], before[0] - after[2])
+            height = max(before[3] - before[1], after[3] - after[1])
+            # In a typewriter's font, a single space is as wide as a letter.
+            wide = gap > _GAP * height and gap > 1.2 * min(before[2] - before[0], after[2] - after[0])
+            broken = self.text[following.start() - 1] == "\n" or word[0][-1] in HYPHENS
+            if not (broken or wide or (walls and _is_walled(before, after, walls))):
+                continue
+            level = after[1] < before[3] - height / 4 and before[1] < after[3] - height / 4
+            rightwards = level and after[0] >= before[2] - 1
+            if broken and rightwards and not wide:  # PDFium also breaks a line at a superscript
+                continue
+            pieces.append(self._piece(start, word.end()))
+            start = following.start()
+            if not level or (broken and not rightwards):
+                yield pieces
+                pieces = []
+        yield [*pieces, self._piece(start, words[-1].end())]
+
+    def _box(self, index: int) -> Box:
+        self.raw.FPDFText_GetLooseCharBox(self.handle, index, box := self._rectangle)
+        return self.place(box.left, box.bottom, box.right, box.top)
+
+    def _type_box(self, index: int) -> Box:
+        """A character's box, as high as its type's size. A font's own heights differ from letter to letter."""
+        left, top, right, bottom = self._box(index)
+        x, y = ctypes.c_double(), ctypes.c_double()
+        self.raw.FPDFText_GetCharOrigin(self.handle, index, x, y)
+        self.raw.FPDFText_GetMatrix(self.handle, index, self._matrix)
+        size = self.raw.FPDFText_GetFontSize(self.handle, index) * hypot(self._matrix.c, self._matrix.d)
+        if not 0.4 * size < bottom - top < 2.5 * size:  # a font of bitmaps has no true size
+            return left, top, right, bottom
+        baseline = self.place(x.value, y.value, x.value, y.value)[1]
+        return left, baseline - _ASCENT * size, right, baseline + (1 - _ASCENT) * size
+
+    def _piece(self, start: int, end: int) -> Piece:
+        first, last = self._type_box(start), self._type_box(end - 1)
+        _, top, _, bottom = max(first, last, key=lambda box: box[3] - box[1])  # the other may be a footnote's mark
+        paired = self.text[start:end].replace("\r\n", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        self.raw.FPDFText_GetFontInfo(self.handle, end - 1, self._font, len(self._font), None)
+        return paired, (min(first[0], last[0]), top, max(first[2], last[2]), bottom), bool(_BOLD.search(self._font.value))
+
+
+def _is_walled(before: Box, after: Box, walls: list[Box]) -> bool:
+    middle, start, end = (before[1] + before[3]) / 2, before[2] - 1, after[0] + 1
+    return any(top <= middle <= bottom and (start <= left <= end or start <= right <= end) for left, top, right, bottom in walls)
+
+
+def _ruled_tables(page: Any, place: Place) -> list[list[Box]]:
+    """The cells of each grid of rules."""
+    edges = []
+    for left, top, right, bottom in _segments(page, place):
+        width, height = right - left, bottom - top
+        if min(width, height) < _THIN <= max(width, height):
+            edge = {"x0": left, "x1": right, "top": top, "bottom": bottom, "width": width, "height": height}
+            flat = {"orientation": "h", "bottom": top} if width > height else {"orientation": "v", "x1": left}
+            edges.append(edge | flat | {"doctop": top, "object_type": "line"})
+        if len(edges) > _MOST_SEGMENTS:
+            return []
+    upright = {round(edge["x0"]) for edge in edges if edge["orientation"] == "v"}
+    level = {round(edge["top"]) for edge in edges if edge["orientation"] == "h"}
+    if len(upright) < 3 or len(level) < 3:
+        return []
+    # Only pdfplumber's geometry is used, as its own parser is many times slower than PDFium.
+    from pdfplumber import table
+
+    edges = table.merge_edges(edges, _THIN, _THIN, _THIN, _THIN)
+    if len(edges) > _MOST_RULES:
+        return []
+    return table.cells_to_tables(table.intersections_to_cells(table.edges_to_intersections(edges, _THIN, _THIN)))
+
+
+def _segments(page: Any, place: Place) -> Iterator[Box]:
+    """The box of each filled shape, and of each straight stroke."""
+    from pypdfium2 import PdfMatrix, raw
+
+    filled, stroked, matrix = ctypes.c_int(), ctypes.c_int(), raw.FS_MATRIX()
+    x, y = ctypes.c_float(), ctypes.c_float()
+    for index in range(raw.FPDFPage_CountObjects(page.raw)):
+        shape = raw.FPDFPage_GetObject(page.raw, index)
+        if not raw.FPDFPath_GetDrawMode(shape, filled, stroked):  # it is no path
+            continue
+        raw.FPDFPageObj_GetMatrix(shape, matrix)
+        on_page = PdfMatrix.from_raw(matrix).on_point
+        outlines: list[list[tuple[float, float]]] = []
+        for number in range(raw.FPDFPath_CountSegments(shape)):
+            segment = raw.FPDFPath_GetPathSegment(shape, number)
+            raw.FPDFPathSegment_GetPoint(segment, x, y)
+            if not outlines or raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO:
+                outlines.append([])
+            outlines[-1].append(on_page(x.value, y.value))
+        for outline in outlines:
+            for points in pairwise(outline) if stroked.value else [outline]:
+                across, up = zip(*points)
+                yield place(min(across), min(up), max(across), max(up))
+
+
+def _fields(page: Any, form: Any, place: Place) -> Iterator[dict[str, Any]]:
+    """The fields of a form that are shown. A password is never read."""
+    from pypdfium2 import raw
+
+    kinds = {
+        raw.FPDF_FORMFIELD_TEXTFIELD: "text",
+        raw.FPDF_FORMFIELD_COMBOBOX: "choice",
+        raw.FPDF_FORMFIELD_LISTBOX: "choice",
+        raw.FPDF_FORMFIELD_CHECKBOX: "check",
+        raw.FPDF_FORMFIELD_RADIOBUTTON: "radio",
+    }
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        widget, rectangle = raw.FPDFPage_GetAnnot(page, index), raw.FS_RECTF()
+        kind = kinds.get(raw.FPDFAnnot_GetFormFieldType(form, widget))
+        hidden = raw.FPDFAnnot_GetFlags(widget) & raw.FPDF_ANNOT_FLAG_HIDDEN
+        secret = kind == "text" and raw.FPDFAnnot_GetFormFieldFlags(form, widget) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
+        if kind and not hidden and not secret and raw.FPDFAnnot_GetRect(widget, rectangle):
+            left, right = sorted([rectangle.left, rectangle.right])
+            bottom, top = sorted([rectangle.bottom, rectangle.top])
+            yield {
+                "kind": kind,
+                "name": _string(raw.FPDFAnnot_GetFormFieldName, form, widget),
+                "tip": _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget),
+                "value": _value(kind, form, widget),
+                "box": place(left, bottom, right, top),
+            }
+        raw.FPDFPage_CloseAnnot(widget)
+
+
+def _value(kind: str, form: Any, widget: Any) -> str:
+    """Empty for a box that is not ticked. A choice is given as it is shown, and not by its code."""
+    from pypdfium2 import raw
+
+    if kind in ("check", "radio"):
+        ticked = raw.FPDFAnnot_IsChecked(form, widget)
+        return (_string(raw.FPDFAnnot_GetFormFieldExportValue, form, widget) or "yes") if ticked else ""
+    options = range(raw.FPDFAnnot_GetOptionCount(form, widget)) if kind == "choice" else ()
+    chosen = [option for option in options if raw.FPDFAnnot_IsOptionSelected(form, widget, option)]
+    labels = [_string(raw.FPDFAnnot_GetOptionLabel, form, widget, option) for option in chosen]
+    return ", ".join(labels) or _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    size = getter(*arguments, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
+
+
+if __name__ == "__main__":
+    main()

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from kvmemnet.readers.wrapping import _DANGLING, BULLET, CLOSERS, is_wide, passages, rejoined
+from kvmemnet.readers.wrapping import CLOSERS, SOFT_HYPHEN, is_wide, passages, rejoined
 
+_NOTE_MARK = r"(?:\[\d{1,3}\]|\[\^\w+\]|(?<=[a-z]{3}\.)\d{1,2}(?=\s[A-Z]))"
 # Where a sentence may end: a stop, or speech that breaks off, then closing marks, a footnote's number and a space.
 _END = re.compile(
     rf"[.!?…—\-。！？؟।](?:(?<=[。！？؟।])(?![。！？])[」”）]*+\s*+"
-    rf"|(?:(?<![—-])|(?=[\"”’]))[{re.escape(CLOSERS)}]*+(?:\[\d{{1,3}}\])*+(?:\s»)?\s++)"
+    rf"|(?:(?<![—-])|(?=[\"”’]))[{re.escape(CLOSERS)}]*+{_NOTE_MARK}*+(?:\s»)?\s++)"
 )
-_LINE_BREAK = re.compile(r"(?P<before>.)(?P<hyphen>-)?\n(?=(?P<after>.))")
+_LINE_BREAK = re.compile(r"(?<=.)\n(?=.)")
 _AFTER_HALF_WORD = re.compile(r"(?:and|or|to|und|oder|en|of|och|og) ")  # as in "pre- and post-war"
 _PLAIN_WORD = re.compile(r"""[("'“‘]*\w+(?:['’.,-]\w+)*[)"'”’.,;:!?]*|>+|[-–—]""")
 # Abbreviations that lead to a name, that lead to a number, and that may well end a sentence.
@@ -76,28 +77,26 @@ def split(passage: str, line: int) -> Iterator[tuple[int, str]]:
     for end in chain((stop.end() for stop in _END.finditer(passage) if _ends(passage, stop)), [len(passage)]):
         sentence = passage[start:end]
         if any(map(str.isalnum, sentence)):
-            yield line, _unwrapped(sentence)
+            yield line, unwrapped(sentence)
         line += sentence.count("\n")
         start = end
 
 
-def _unwrapped(sentence: str) -> str:
-    if "\n" in sentence:
-        sentence = _LINE_BREAK.sub(_mended, "\n".join(map(str.strip, sentence.split("\n"))))
-    return " ".join(sentence.split())
+def unwrapped(text: str) -> str:
+    """Wrapped text on one line."""
+    if "\n" in text:
+        text = _LINE_BREAK.sub(_mended, "\n".join(map(str.strip, text.split("\n"))))
+    return " ".join(text.replace(SOFT_HYPHEN, "").split())
 
 
 def _mended(found: re.Match[str]) -> str:
     """A line break is a space, except after a hyphen and in Chinese and Japanese."""
-    before, after = found["before"], found["after"]
-    hyphenated = (
-        found["hyphen"]
-        and before.isalnum()
-        and after.isalnum()
-        and not _AFTER_HALF_WORD.match(found.string, found.end())
-    )
+    text, position = found.string, found.start()
+    before, after = text[position - 1], text[position + 1]
+    in_word = before == "-" and text[max(0, position - 2)].isalnum() and after.isalnum()
+    hyphenated = before == SOFT_HYPHEN or (in_word and not _AFTER_HALF_WORD.match(text, position + 1))
     unspaced = is_wide(before) and is_wide(after) and not "가" <= after <= "힣"  # Korean has spaces
-    return found[0].rstrip() if hyphenated or unspaced else found[0]
+    return "" if hyphenated or unspaced else " "
 
 
 def verbatim(listing: str, line: int) -> Iterator[tuple[int, str]]:
@@ -130,10 +129,3 @@ def _ends(text: str, stop: re.Match[str]) -> bool:
         last = before.islower() and before not in ("a", "an", "by", "and", "that") and following.isupper()
         return bool((last and _CLAUSE.match(text[end : end + 40])) or _OPENING.match(text, end))
     return True
-
-
-def runs_on(line: str, following: str, width: int) -> bool:
-    """Whether a typeset line goes on in the next, in a column of this many characters."""
-    full = len(line) + len(following.split(maxsplit=1)[0]) >= 0.8 * width >= 40
-    lower = following[0].islower() and not line.isupper()
-    return not BULLET.match(following) and bool(full or lower or _DANGLING.search(line[-8:]))

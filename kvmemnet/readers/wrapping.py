@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 CLOSERS = "\"'”“’»«)]」_*"
+SOFT_HYPHEN = "\xad"  # ends a line in the middle of a word
 BULLET = re.compile(r"(?:[-*+•‣◦–—]|\(?\d{1,3}[.)])\s+")
 NARROWEST, WIDEST = 40, 132  # columns; outside these, a line's length alone never shows that it was wrapped
 _RAGGED = 0.85  # of the margin, which a line and the next word must reach; people and programs wrap unevenly
@@ -138,7 +139,7 @@ def _is_full(line: Line, following: Line, margin: int) -> bool:
 
 def _join(line: str, following: str, full: bool, opening: str) -> Join:
     tail = line[-_TAIL:]
-    if _DANGLING.search(tail):
+    if _DANGLING.search(tail) or tail.endswith(SOFT_HYPHEN):
         return Join.SURE
     if has_stop(tail):  # which may be an abbreviation's
         return Join.FULL if full else Join.NO

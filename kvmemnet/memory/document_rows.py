@@ -1,0 +1,74 @@
+"""The tables of documents as sentences, for the networks that read no cells."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.store import END
+from kvmemnet.readers.files import unpacked
+from kvmemnet.records import Fact, RowKey
+
+# The last is for standard input.
+_DOCUMENTS = {".md", ".markdown", ".html", ".htm", ".xhtml", ".rst", ".rest", ".docx", ".docm", ".pdf", ".txt", ""}
+
+
+def in_document(fact: Fact) -> bool:
+    """Whether a fact is a cell of a table that stands in a document."""
+    return bool(fact.triple and fact.row) and fact.sheet is None and unpacked(fact.source).suffix.lower() in _DOCUMENTS
+
+
+class DocumentText:
+    """Memory's sentences, after those made from the cells of documents' tables. None of the latter is stored."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.cells: dict[Fact, list[Fact]] = {}  # those that each made sentence stands for
+        self._version = -1
+        self._sentences: list[Fact] = []
+
+    @property
+    def sentences(self) -> list[Fact]:
+        """As `Memory.sentences`, it stays the same list for as long as it only grows."""
+        if self._version != self.memory.version:
+            self._version, self.cells = self.memory.version, dict(row_sentences(self._held_cells()))
+            now = [*self.cells, *self.memory.sentences] if self.cells else []
+            if now[: len(self._sentences)] == self._sentences:
+                self._sentences += now[len(self._sentences) :]
+            else:
+                self._sentences = now
+        return self._sentences if self.cells else self.memory.sentences
+
+    def cited(self, evidence: Iterable[Fact], answers: list[str]) -> list[Fact]:
+        """Evidence as memory holds it: for a made sentence, the cells that hold an answer, or else its whole row."""
+        found = []
+        for fact in evidence:
+            cells = self.cells.get(fact, [fact])
+            holding = [cell for cell in cells if any(_overlap(_value(cell), answer) for answer in answers)]
+            found += holding or cells
+        return list(dict.fromkeys(found))
+
+    def _held_cells(self) -> Iterator[Fact]:
+        for relation in self.memory.relations():
+            if relation.table is not None and any(map(in_document, self.memory.sample(relation, 1))):
+                yield from filter(in_document, self.memory.sample(relation, END))
+
+
+def row_sentences(cells: Iterable[Fact]) -> Iterator[tuple[Fact, list[Fact]]]:
+    """A sentence for each row, with its cells."""
+    rows: dict[RowKey, list[Fact]] = defaultdict(list)
+    for cell in cells:
+        rows[cell.row_key].append(cell)
+    for row in rows.values():
+        values: dict[str, list[str]] = defaultdict(list)
+        for cell in row:
+            values[cell.triple[1] if cell.triple else ""].append(_value(cell))
+        text = "; ".join(f"{column}: {', '.join(members)}" for column, members in values.items())
+        yield row[0]._replace(text=text, triple=None), row
+
+
+def _value(fact: Fact) -> str:
+    return fact.triple[2] if fact.triple else fact.text
+
+
+def _overlap(value: str, answer: str) -> bool:
+    return answer in value or value in answer

@@ -1,0 +1,318 @@
+"""The tables of a PDF's pages: those that rules divide, and those whose columns merely line up."""
+
+import re
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from kvmemnet.readers.blocks import Cell, Table, TableRow, passage
+from kvmemnet.readers.document_tables import is_number
+from kvmemnet.readers.pdf_pages import MARKER, Box, Line, Page, Piece, around, line_of
+from kvmemnet.readers.prose import unwrapped
+
+_ROW_GAP = 2.2  # line heights between two rows, at most
+_PROSE_WORDS = 5  # a column whose pieces have this many words is running text
+_WRAP_GAP = 0.5  # line heights between two lines of one cell, at most
+_LONGEST_CELL = 12  # lines
+
+
+@dataclass
+class PlacedTable:
+    table: Table
+    columns: list[Box]
+
+    def take_rest(self, rest: "PlacedTable") -> None:
+        """Adds the rows of the next page, less a repeated header. The page may have ended within a row."""
+        header, last = _texts(self.table.rows[0]), self.table.rows[-1]
+        rows = [row for row in rest.table.rows if _texts(row) != header]
+        if rows and len(rows[0].cells) == len(last.cells) and not rows[0].cells[0].text:
+            texts = _texts(rows[0])
+            if not any(map(is_number, texts)) and any(text[:1].islower() for text in texts):
+                for cell, text in zip(last.cells, texts):
+                    cell.blocks = [passage(last.line, f"{cell.text} {text}")] if text else cell.blocks
+                del rows[0]
+        self.table.rows += rows
+
+    def take_last_row(self, line: Line) -> bool:
+        """Adds a line if it is a row that was left alone at the top of the next page."""
+        spans = {piece: _span(piece, self.columns) for piece in line.pieces}
+        fits = [list(span) for span in spans.values()] == [[column] for column in range(len(self.columns))]
+        if not fits or line.page != self.table.rows[-1].line + 1:
+            return False
+        self.table.rows.append(_aligned_row(line.pieces, spans, len(self.columns), line.page))
+        return True
+
+
+def with_tables(page: Page) -> list[Line | PlacedTable]:
+    """The page in reading order, with each table in place of its lines."""
+    items: list[Line | PlacedTable] = list(page.lines)
+    for grid in page.grids:
+        items = _with_ruled(items, grid, page.number)
+    found: list[Line | PlacedTable] = []
+    lines: list[Line] = []
+    for item in items:
+        if isinstance(item, Line):
+            lines.append(item)
+        else:
+            found += [*_with_aligned(lines), item]
+            lines = []
+    return found + list(_with_aligned(lines))
+
+
+def continues(first: PlacedTable, second: PlacedTable) -> bool:
+    """Whether a table at the top of a page is the rest of the one that ended the page before."""
+    if len(first.columns) != len(second.columns):
+        return False
+    header, opening = _texts(first.table.rows[0]), _texts(second.table.rows[0])
+    wordy = any(map(is_number, _texts(first.table.rows[-1]))) and not any(map(is_number, opening))
+    new_header = all(opening) and (wordy or all(cell.header for cell in second.table.rows[0].cells))
+    aligned = all(one.shares_column(other) for one, other in zip(first.columns, second.columns))
+    return header == opening or (aligned and not new_header)
+
+
+def _texts(row: TableRow) -> list[str]:
+    return [cell.text for cell in row.cells]
+
+
+def _cell(pieces: list[Piece], page: int, columns: int = 1, rows: int = 1) -> Cell:
+    text = unwrapped("\n".join(piece.text for piece in pieces))
+    return Cell([passage(page, text)] if text else [], columns, rows, all(piece.bold for piece in pieces))
+
+
+def _with_ruled(items: list[Line | PlacedTable], grid: list[Box], page: int) -> list[Line | PlacedTable]:
+    frame = around(grid)
+    inside = [item for item in items if isinstance(item, Line) and any(frame.holds(p.box) for p in item.pieces)]
+    pieces = [piece for line in inside for piece in line.pieces]
+    # With no rule down its sides, a table's outer columns lie outside the grid.
+    if not pieces or not all(frame.holds(piece.box) for piece in pieces):
+        return items
+    lefts, tops = sorted({box.left for box in grid}), sorted({box.top for box in grid})
+    rows: dict[float, dict[Box, list[Piece]]] = {top: {} for top in tops}
+    for box in sorted(grid):
+        rows[box.top][box] = []
+    for piece in pieces:
+        above = reversed(tops[: bisect(tops, piece.box.middle)])
+        cell = next((held for top in above for box, held in rows[top].items() if box.holds(piece.box)), None)
+        if cell is None:
+            return items
+        cell.append(piece)
+    if len(lefts) < 2 or any(_holds_several_rows(list(row.values()), len(rows)) for row in rows.values()):
+        return items
+    table = Table([_ruled_row(row, lefts, tops, page) for row in rows.values()])
+    columns = [frame._replace(left=left, right=right) for left, right in zip(lefts, [*lefts[1:], frame.right])]
+    taken = set(map(id, inside))
+    kept = [item for item in items if id(item) not in taken or item is inside[0]]
+    return [PlacedTable(table, columns) if item is inside[0] else item for item in kept]
+
+
+def _ruled_row(row: dict[Box, list[Piece]], lefts: list[float], tops: list[float], page: int) -> TableRow:
+    cells = []
+    for box, pieces in row.items():
+        columns = sum(box.left <= left < box.right for left in lefts)
+        rows = sum(box.top <= top < box.bottom for top in tops)
+        cells.append(_cell(pieces, page, columns, rows))
+    return TableRow(page, cells)
+
+
+def _holds_several_rows(cells: list[list[Piece]], rows: int) -> bool:
+    """As when there are rules between the columns, but none between the rows."""
+    numbers = any(len(cell) > 1 and all(is_number(piece.text) for piece in cell) for cell in cells)
+    return len(cells) > 1 and len(cells[0]) > 1 and (numbers or (rows <= 2 and len(set(map(len, cells))) == 1))
+
+
+def _with_aligned(lines: list[Line]) -> Iterator[Line | PlacedTable]:
+    lines = [_with_marker_joined(line) for line in lines]
+    done = position = 0
+    while position < len(lines):
+        if not _is_row(lines[position]):
+            position += 1
+            continue
+        start, end = _extent(lines, position, done)
+        if placed := _aligned_table(lines[start:end]):
+            yield from lines[done:start]
+            yield placed
+            done = end
+        position = end
+    yield from lines[done:]
+
+
+def _with_marker_joined(line: Line) -> Line:
+    """The gap after a bullet divides no columns."""
+    if len(line.pieces) == 2 and MARKER.fullmatch(line.pieces[0].text):
+        return line_of(line.page, [Piece(line.text, line.box)])
+    return line
+
+
+def _is_row(line: Line) -> bool:
+    return len(line.pieces) > 1
+
+
+def _extent(lines: list[Line], seed: int, earliest: int) -> tuple[int, int]:
+    """The lines around a row that may belong to its table."""
+    start = seed
+    while start > earliest and _beside_row(lines[start - 1], lines[seed].box):
+        start -= 1
+    widest, body, end = lines[seed], lines[seed].box, seed + 1
+    for position in range(seed + 1, len(lines)):
+        line = lines[position]
+        gap = (line.box.top - body.bottom) / max(line.box.height, 1)
+        bridged = any(sum(p.box.shares_column(q.box) for q in widest.pieces) > 1 for p in line.pieces)
+        larger = line.box.height > 1.1 * widest.box.height
+        if gap > _ROW_GAP or line.box.bottom < lines[start].box.top - line.box.height:
+            break
+        if not _is_row(line) and (bridged or larger or position - end > _LONGEST_CELL):
+            break
+        if _is_row(line) and end - seed > 1 and _starts_another(line, widest, gap, position > end):
+            break
+        wrapped = gap < _WRAP_GAP and (line.box.left > widest.pieces[0].box.right or line.text[0].islower())
+        if _is_row(line) or (wrapped and not bridged):
+            end = position + 1
+        if _is_row(line) and len(line.pieces) >= len(widest.pieces):
+            widest = line
+        body = around([body, line.box])
+    return start, end
+
+
+def _beside_row(line: Line, row: Box) -> bool:
+    """The first cell of a row, when it is wrapped over lines of its own."""
+    return line.box.right < row.left and abs(line.box.middle - row.middle) < 2.5 * row.height
+
+
+def _starts_another(line: Line, row: Line, gap: float, titled: bool) -> bool:
+    """After a title or some space: a header where an earlier row had numbers, or other columns altogether."""
+    numbers, had = (sum(is_number(piece.text) for piece in each.pieces) for each in (line, row))
+    header = all(piece.bold for piece in line.pieces) and not numbers or (had > 0 and not numbers)
+    strange = any(sum(piece.box.shares_column(other.box) for other in row.pieces) != 1 for piece in line.pieces)
+    if titled and line.box.left <= row.pieces[0].box.right:
+        return header or (strange and len(line.pieces) != len(row.pieces))
+    return gap > 1.2 and (header or len(line.pieces) > len(row.pieces))
+
+
+def _aligned_table(lines: list[Line]) -> PlacedTable | None:
+    divided = [line for line in lines if _is_row(line)]
+    if len(divided) < 2:
+        return None
+    columns = _columns(divided)
+    spans = {piece: _span(piece, columns) for line in lines for piece in line.pieces}
+    if len(columns) < 2 or not _is_tabular(divided, spans, len(columns)):
+        return None
+    page = lines[0].page
+    rows = _rows(lines, spans)
+    table = Table([_aligned_row(row, spans, len(columns), page) for row in rows])
+    if len(rows) > 2 and (groups := _group_header(rows[0], rows[1], columns, page)):
+        table.rows[0] = groups
+    return PlacedTable(table, columns) if len(rows) > 1 else None
+
+
+def _columns(lines: list[Line]) -> list[Box]:
+    """Where the pieces lie. The fullest lines come first, so a piece across two columns does not merge them."""
+    counts = Counter(len(line.pieces) for line in lines)
+    usual = max(counts, key=lambda count: (counts[count] * count, count))
+    columns: list[Box] = []
+    for line in sorted(lines, key=lambda line: (len(line.pieces) != usual, -len(line.pieces))):
+        for piece in line.pieces:
+            shared = [position for position, column in enumerate(columns) if column.shares_column(piece.box)]
+            if len(shared) == 1:
+                columns[shared[0]] = around([columns[shared[0]], piece.box])
+            elif not shared:
+                columns.append(piece.box)
+    return _with_headers_joined(sorted(columns), lines)
+
+
+def _with_headers_joined(columns: list[Box], lines: list[Line]) -> list[Box]:
+    """A header set to the left and its numbers set to the right are one column, though they do not overlap."""
+    joined = columns[:1]
+    for column in columns[1:]:
+        one, other = (
+            {position for position, line in enumerate(lines) for p in line.pieces if box.shares_column(p.box)}
+            for box in (joined[-1], column)
+        )
+        if one.isdisjoint(other) and {0} in (one, other) and len(columns) > len(lines[0].pieces):
+            joined[-1] = around([joined[-1], column])
+        else:
+            joined.append(column)
+    return joined
+
+
+def _span(piece: Piece, columns: list[Box]) -> range:
+    shared = [position for position, column in enumerate(columns) if column.shares_column(piece.box)]
+    shared = shared or [_nearest(piece.box, columns)]
+    return range(shared[0], shared[-1] + 1)
+
+
+def _nearest(box: Box, others: list[Box]) -> int:
+    return min(range(len(others)), key=lambda i: abs(others[i].left + others[i].right - box.left - box.right))
+
+
+def _is_tabular(lines: list[Line], spans: dict[Piece, range], width: int) -> bool:
+    """Justified text has wide gaps too, but they do not line up, and a page in columns has prose in each."""
+    words: list[list[int]] = [[] for _ in range(width)]
+    crossing = 0
+    for line in lines:
+        starts = {spans[piece].start for piece in line.pieces}
+        crossing += len(starts) < len(line.pieces) or any(len(spans[piece]) > 1 for piece in line.pieces)
+        for piece in line.pieces:
+            words[spans[piece].start].append(len(piece.text.split()))
+    filled = [column for column in words if len(column) > 1]
+    enough = len(lines) > 2 or (len(filled) == width and (width > 2 or not lines[1].text[0].islower()))
+    terse = any(median(column) < _PROSE_WORDS for column in filled)
+    return enough and terse and len(filled) > 1 and 3 * crossing <= len(lines) and not _is_justified(lines)
+
+
+def _is_justified(lines: list[Line]) -> bool:
+    """Lines of many words that run on, with gaps that are only stretched spaces."""
+    gaps = [(b.box.left - a.box.right) / max(line.box.height, 1) for line in lines for a, b in pairwise(line.pieces)]
+    wordy = median(len(line.text.split()) for line in lines) >= _PROSE_WORDS
+    return wordy and median(gaps) < 1.5 and any(line.text[0].islower() for line in lines)
+
+
+def _rows(lines: list[Line], spans: dict[Piece, range]) -> list[list[Piece]]:
+    """Each row's pieces, with the lines of wrapped cells together."""
+    rows: list[list[Piece]] = []
+    for line in lines:
+        if not rows or _starts_row(line, rows[-1], spans):
+            rows.append([])
+        rows[-1] += line.pieces
+    return rows
+
+
+def _starts_row(line: Line, row: list[Piece], spans: dict[Piece, range]) -> bool:
+    above = around(piece.box for piece in row)
+    if line.box.middle < above.bottom:
+        return False
+    spaced = line.box.top - above.bottom > _WRAP_GAP * line.box.height
+    if spaced and not (len(line.pieces) == 1 and line.text[0].islower()):
+        return True
+    numbered = {spans[piece].start for piece in row if is_number(piece.text)}
+    if any(is_number(piece.text) and spans[piece].start in numbered for piece in line.pieces):
+        return True
+    first = min(line.pieces, key=lambda piece: piece.box.left)
+    if spans[first].start > 0:
+        return len(line.pieces) > len(row) > 1  # the lower row of a header
+    goes_on = first.text[0].islower() and not row[0].text[0].islower() and len(line.pieces) < len(row)
+    return not goes_on and (len(line.pieces) > 1 or any(spans[piece].start for piece in row))
+
+
+def _aligned_row(pieces: list[Piece], spans: dict[Piece, range], width: int, page: int) -> TableRow:
+    held: list[list[Piece]] = [[] for _ in range(width)]
+    for piece in pieces:
+        held[spans[piece].start].append(piece)
+    return TableRow(page, [_cell(cell, page) for cell in held])
+
+
+def _group_header(upper: list[Piece], lower: list[Piece], columns: list[Box], page: int) -> TableRow | None:
+    """The upper row of a header in two rows, whose few pieces each stand over several columns."""
+    groups = [piece for piece in upper if not piece.box.shares_column(columns[0])]
+    if not groups or 2 * len(groups) > len(columns) - 1 or any(is_number(piece.text) for piece in lower):
+        return None
+    owners = [_nearest(column, [piece.box for piece in groups]) for column in columns[1:]]
+    if (len(columns) - 1) % len(groups) == 0:
+        owners = [position * len(groups) // len(owners) for position in range(len(owners))]
+    corner = _cell([piece for piece in upper if piece not in groups], page)
+    cells = [_cell([groups[owner]], page, count) for owner, count in Counter(owners).items()]
+    for cell in corner, *cells:
+        cell.header = True
+    return TableRow(page, [corner, *cells])
