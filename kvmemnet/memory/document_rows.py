@@ -1,12 +1,12 @@
 """The tables of documents as sentences, for the networks that read no cells."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.store import END
 from kvmemnet.readers.files import unpacked
-from kvmemnet.records import Fact, RowKey
+from kvmemnet.records import Fact, Relation, RowKey
 
 # The last is for standard input.
 _DOCUMENTS = {".md", ".markdown", ".html", ".htm", ".xhtml", ".rst", ".rest", ".docx", ".docm", ".pdf", ".txt", ""}
@@ -15,6 +15,21 @@ _DOCUMENTS = {".md", ".markdown", ".html", ".htm", ".xhtml", ".rst", ".rest", ".
 def in_document(fact: Fact) -> bool:
     """Whether a fact is a cell of a table that stands in a document."""
     return bool(fact.triple and fact.row) and fact.sheet is None and unpacked(fact.source).suffix.lower() in _DOCUMENTS
+
+
+def document_relations(memory: Memory) -> Iterator[Relation]:
+    """The columns of documents' tables, each known by its first cell."""
+    for relation in memory.relations():
+        if relation.table is not None and any(map(in_document, memory.sample(relation, 1))):
+            yield relation
+
+
+def as_text(facts: Sequence[Fact]) -> Sequence[Fact]:
+    """The facts as a model of sentences is trained on them: the rows of documents' tables, and then the rest."""
+    cells = [fact for fact in facts if in_document(fact)]
+    if not cells:
+        return facts
+    return [sentence for sentence, _ in row_sentences(cells)] + [fact for fact in facts if not in_document(fact)]
 
 
 class DocumentText:
@@ -48,9 +63,8 @@ class DocumentText:
         return list(dict.fromkeys(found))
 
     def _held_cells(self) -> Iterator[Fact]:
-        for relation in self.memory.relations():
-            if relation.table is not None and any(map(in_document, self.memory.sample(relation, 1))):
-                yield from filter(in_document, self.memory.sample(relation, END))
+        for relation in document_relations(self.memory):
+            yield from filter(in_document, self.memory.sample(relation, END))
 
 
 def row_sentences(cells: Iterable[Fact]) -> Iterator[tuple[Fact, list[Fact]]]:

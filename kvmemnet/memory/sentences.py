@@ -56,7 +56,7 @@ class Sentences:
         for fact in self.facts[self.seen :]:
             for value in [fact.text] if len(fact.text) <= LONGEST else textwrap.wrap(fact.text, LONGEST):
                 last = self.slots[-1] if self.slots else None
-                follows = last and (last.fact.source, last.fact.title) == (fact.source, fact.title)
+                follows = last and _section(last.fact) == _section(fact)
                 slot = Slot(fact, value, last.place + 1 if last and follows else 0)
                 held = terms(slot.key)
                 for term in held:
@@ -103,6 +103,11 @@ class Sentences:
             if 0 <= near < len(self.slots) and self.slots[near].place == self.slots[number].place + step:
                 found += [near] * (sum(len(self.slots[n].value) for n in (*found, near)) <= WINDOW)
         return [self.slots[n] for n in sorted(found)]
+
+
+def _section(fact: Fact) -> tuple[str, str | None, int]:
+    """A table's row is a section by itself, or the reader would answer from the row beside it."""
+    return fact.source, fact.title, fact.row
 
 
 def terms(text: str) -> set[str]:

@@ -1,6 +1,6 @@
 """Answers from running text with no training: sentences are hashed, reranked and read by pretrained encoders."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, takewhile
 from math import inf
@@ -12,6 +12,7 @@ from kvmemnet.answer.span import Span, read
 from kvmemnet.memory.document_rows import DocumentText
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
+from kvmemnet.networks.fit import span_fits
 from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.records import Question
@@ -33,7 +34,7 @@ class Prose:
         self._own, self._shared = Sentences(), Sentences()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        return (self.respond(hops, readings(hops, self.weights)) for hops in map(self.hops, questions))
+        return (self.respond(hops, readings(hops, self.weights, self._fits)) for hops in map(self.hops, questions))
 
     def hops(self, question: Question) -> Hops:
         if self._shared.facts is not (sentences := self.text.sentences):
@@ -52,6 +53,10 @@ class Prose:
         confidence = 0.0 if wording.unstated(hops.question, best.span) else self.weights.confidence(best)
         return Guess([best.span.text], confidence, partial(Trace, evidence, hops.reads()))
 
+    def _fits(self, question: str, span: Span) -> bool:
+        row = self.text.cells.get(span.slots[0].fact)
+        return row is None or span_fits(question, row, span.text)
+
     def _latest(self, hops: Hops, best: Reading) -> Reading:
         """Sentences with no title are in time order, so the last one that restates the answer's sentence wins."""
         memory, slot = best.hit.memory, best.span.slots[0]
@@ -67,7 +72,7 @@ class Prose:
         return best
 
 
-def readings(hops: Hops, weights: Weights | None = None) -> Iterator[Reading]:
+def readings(hops: Hops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None) -> Iterator[Reading]:
     """With `weights`, no model is run for a reading that could hardly beat the best so far."""
     best = top = -inf
     for hit in _windows(hops):
@@ -75,6 +80,8 @@ def readings(hops: Hops, weights: Weights | None = None) -> Iterator[Reading]:
             return
         top = max(top, hit.score)
         for span in _spans(hops, hit, hit.memory.window(hit.number)):
+            if fits and not fits(hops.question, span):
+                continue
             if not weights or weights.odds(reading(hops, hit, span, hopeful=True)) > best:
                 yield (found := reading(hops, hit, span))
                 best = max(best, weights.odds(found)) if weights else best

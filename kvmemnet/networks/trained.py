@@ -7,6 +7,7 @@ from kvmemnet.answer.evidence import settle
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
 from kvmemnet.designs import Slots
 from kvmemnet.errors import InputError
+from kvmemnet.memory.document_rows import DocumentText, in_document
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.passages import Passages
 from kvmemnet.memory.sieve import Sieve, Verdict
@@ -22,6 +23,7 @@ class Trained:
         """Unless strict, a story model passes over triples and documents, which other networks read."""
         self.model, self.memory, self.strict = model, memory, strict
         self.min_confidence, self.sieve = model.settings.min_confidence, Sieve(model.lexicon)
+        self.text = DocumentText(memory)
         self._slots: tuple[int, Slots] | None = None
         self._shared: tuple[list[Fact], int, Passages] = [], 0, Passages(self.sieve)
         self._own: tuple[object, int, Passages] | None = None
@@ -29,6 +31,12 @@ class Trained:
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         self._check_memory()
+        guesses = self._guesses(questions, cite)
+        if self.model.kind != "triples" and self._told() and self.text.cells:
+            return (guess._replace(trace=partial(self._citing_cells, guess)) for guess in guesses)
+        return guesses
+
+    def _guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         story = self.model.kind == "story"
         version = 0 if story else self.memory.version  # a story's slots come with each question
         if not self._slots or self._slots[0] != version:
@@ -56,7 +64,7 @@ class Trained:
 
     def check(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
-            if (fact.kind == "triples") != (self.model.kind == "triples"):
+            if (fact.kind == "triples") != (self.model.kind == "triples") and not in_document(fact):
                 held, read = ("triples", "sentences") if fact.triple else ("sentences", "triples")
                 raise InputError(
                     f"this source holds {held}, but the model reads {read}; leave --model out", fact.source
@@ -66,7 +74,15 @@ class Trained:
         """What the model lays out as slots. Triples stay in their store until a hop reaches them."""
         if self.model.kind == "story":
             return []
-        return self.memory.triples if self.model.kind == "triples" else self.memory.sentences
+        return self.memory.triples if self.model.kind == "triples" else self._told()
+
+    def _told(self) -> list[Fact]:
+        """A named model has memory to itself, so it also reads the rows of documents' tables."""
+        return self.text.sentences if self.strict else self.memory.sentences
+
+    def _citing_cells(self, guess: Guess) -> Trace:
+        trace = guess.trace()
+        return trace._replace(evidence=self.text.cited(trace.evidence, guess.answers))
 
     def _check_memory(self) -> None:
         if self.strict and self.model.kind == "triples":
@@ -76,7 +92,7 @@ class Trained:
 
     def _story(self, question: Question) -> Passages:
         """Memory's sentences, then the question's own. Each sentence of memory is judged once."""
-        (known, count, shared), told = self._shared, self.memory.sentences
+        (known, count, shared), told = self._shared, self._told()
         if known is not told:
             count, shared = 0, Passages(self.sieve)
         shared.extend(self._sentences(told[count:]))
@@ -95,7 +111,7 @@ class Trained:
         """The questions, each with all that the network is to read as its context."""
         chunk, size = list[Question](), 0
         for question in questions:
-            if self.model.lexicon.cues or self.memory.sentences:
+            if self.model.lexicon.cues or self._told():
                 question = question._replace(context=self._story(question).read(question.text))
             chunk.append(question)
             size += len(question.context or ())

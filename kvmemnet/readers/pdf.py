@@ -94,7 +94,7 @@ def _drop_contents(page: Page, pages: int) -> bool:
 
 def _blocks(items: list[Item]) -> Iterator[Block]:
     prose = _Prose([item for item in items if isinstance(item, Line)])
-    _take_captions(items)
+    _name_tables(items)
     for is_line, group in groupby(items, lambda item: isinstance(item, Line)):
         if is_line:
             yield from prose.sentences([item for item in group if isinstance(item, Line)])
@@ -106,10 +106,14 @@ def _blocks(items: list[Item]) -> Iterator[Block]:
                 yield item
 
 
-def _take_captions(items: list[Item]) -> None:
-    """Names each table by a numbered caption above or below it, or else by a short line above."""
-    taken = set[int]()
+def _name_tables(items: list[Item]) -> None:
+    """By a numbered caption above or below, or else by a short line just above, or else by the last heading."""
+    heights = Counter(round(item.box.height) for item in items if isinstance(item, Line))
+    body = max(heights, key=heights.__getitem__, default=0)
+    heading, taken = "", set[int]()
     for position, item in enumerate(items):
+        if isinstance(item, Line) and item.box.height > _RESIZED * body and _is_name(item.text):
+            heading = item.text
         if not isinstance(item, PlacedTable):
             continue
         near = [i for i in (position - 1, position + 1) if 0 <= i < len(items) and i not in taken]
@@ -119,8 +123,12 @@ def _take_captions(items: list[Item]) -> None:
         if captions:
             taken.add(captions[0][0])
             item.table.name = captions[0][1].rstrip(".")
-        elif above and len(above.split()) <= _LONGEST_NAME and not has_stop(above) and not above[0].islower():
-            item.table.name = above.rstrip(":")
+        else:
+            item.table.name = above.rstrip(":") if _is_name(above) else heading
+
+
+def _is_name(text: str) -> bool:
+    return 0 < len(text.split()) <= _LONGEST_NAME and not has_stop(text) and not text[0].islower()
 
 
 class _Prose:
@@ -165,12 +173,14 @@ class _Prose:
         line, following = lines[position], lines[position + 1]
         near = lines[max(0, position - _NEIGHBOURS) : position + _NEIGHBOURS + 1]
         width = line.box.right - line.box.left
-        margin = max(
-            (other.box.right for other in near if abs(other.box.left - line.box.left) < 4 * line.box.height),
-            default=line.box.right,
-        )
+        margin = max(other.box.right for other in near if _in_one_column(line, other))
         reach = width * (1 + (1 + len(first_word(following.text))) / len(line.text))
         return reach >= 0.9 * (margin - line.box.left)
+
+
+def _in_one_column(line: Line, other: Line) -> bool:
+    same_type = abs(other.box.height - line.box.height) <= 0.05 * line.box.height
+    return other is line or (same_type and abs(other.box.left - line.box.left) < 4 * line.box.height)
 
 
 def _is_flush(line: Line, following: Line) -> bool:

@@ -15,7 +15,7 @@ from kvmemnet.readers.prose import unwrapped
 
 _ROW_GAP = 2.2  # line heights between two rows, at most
 _PROSE_WORDS = 5  # a column whose pieces have this many words is running text
-_WRAP_GAP = 0.5  # line heights between two lines of one cell, at most
+_WRAP_GAP = 0.42  # line heights between two lines of one cell, at most
 _LONGEST_CELL = 12  # lines
 
 
@@ -167,7 +167,7 @@ def _extent(lines: list[Line], seed: int, earliest: int) -> tuple[int, int]:
             break
         if _is_row(line) and end - seed > 1 and _starts_another(line, widest, gap, position > end):
             break
-        wrapped = gap < _WRAP_GAP and (line.box.left > widest.pieces[0].box.right or line.text[0].islower())
+        wrapped = gap < 1.5 * _WRAP_GAP and (line.box.left > widest.pieces[0].box.right or line.text[0].islower())
         if _is_row(line) or (wrapped and not bridged):
             end = position + 1
         if _is_row(line) and len(line.pieces) >= len(widest.pieces):
@@ -273,18 +273,19 @@ def _rows(lines: list[Line], spans: dict[Piece, range]) -> list[list[Piece]]:
     """Each row's pieces, with the lines of wrapped cells together."""
     rows: list[list[Piece]] = []
     for line in lines:
-        if not rows or _starts_row(line, rows[-1], spans):
+        if not rows or _starts_row(line, rows[-1], spans, len(rows) == 1):
             rows.append([])
         rows[-1] += line.pieces
     return rows
 
 
-def _starts_row(line: Line, row: list[Piece], spans: dict[Piece, range]) -> bool:
+def _starts_row(line: Line, row: list[Piece], spans: dict[Piece, range], first_row: bool) -> bool:
     above = around(piece.box for piece in row)
     if line.box.middle < above.bottom:
         return False
-    spaced = line.box.top - above.bottom > _WRAP_GAP * line.box.height
-    if spaced and not (len(line.pieces) == 1 and line.text[0].islower()):
+    # Lower case goes on from the cell above, but not from a header that is repeated in the middle of a row.
+    runs_on = len(line.pieces) == 1 and line.text[0].islower() and not first_row
+    if line.box.top - above.bottom > _WRAP_GAP * line.box.height and not runs_on:
         return True
     numbered = {spans[piece].start for piece in row if is_number(piece.text)}
     if any(is_number(piece.text) and spans[piece].start in numbered for piece in line.pieces):

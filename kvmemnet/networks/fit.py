@@ -1,0 +1,65 @@
+"""Whether an answer from a document's table fits its question.
+
+The table network answers whatever names a row, and the reader answers from any row. Beside prose, both are also
+asked what only the prose says, or what nothing says.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from kvmemnet.memory.sentences import COMMON, terms
+from kvmemnet.readers.words import words
+from kvmemnet.records import Fact
+
+Embed = Callable[[Sequence[str]], np.ndarray]
+ALIKE = 0.45  # the cosine from which a word stands for a column: "earn" has 0.53 with "salary", "price" 0.38 with "warranty"
+SENTENCE = 4  # terms from which a cell is a sentence, which a question need not quote whole
+_NOT_FOR_A_ROW = re.compile(r"(?i)\W*(?:where|when|why|how (?!many))")
+
+
+def unexplained(question: str, evidence: Iterable[Fact]) -> set[str]:
+    """The question's terms that the evidence does not hold."""
+    return terms(question).difference(*(terms(f"{fact.title or ''} {fact.text}") for fact in evidence))
+
+
+def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed) -> bool:
+    """Whether the question asks for the columns that the table network read."""
+    left_over = unexplained(question, cells)
+    if not left_over:
+        return True
+    triples = [cell.triple for cell in cells if cell.triple]
+    asked = terms(question)
+    given = {column for _, column, value in triples if value in answers}
+    if any(terms(column) & asked for column in given):
+        return True
+    # In "Who works in Sales?", the left-over verb only joins the rows to a value that the question names.
+    selected = any(value != row and _is_named(value, asked) for row, _, value in triples)
+    if selected and all(value == row for row, _, value in triples if value in answers):
+        return not _NOT_FOR_A_ROW.match(question)
+    read = sorted(given or {name for cell in cells if cell.triple for name in (cell.triple[1], cell.title) if name})
+    said = [word for word in words(question) if word not in COMMON and (terms(word) <= left_over or not given)]
+    return bool(read and said) and float((embed(said) @ embed(read).T).max()) >= ALIKE
+
+
+def span_fits(question: str, row: list[Fact], span: str) -> bool:
+    """Whether the reader's span lies in one column of a row that the question picks out."""
+    asked, values = terms(question), dict[str, list[str]]()
+    for _, column, value in (cell.triple for cell in row if cell.triple):
+        values.setdefault(column, []).append(value)
+    cells = {column: ", ".join(members) for column, members in values.items()}
+    holding = [column for column, text in cells.items() if span in text]
+    wanted = [column for column, text in cells.items() if _is_named(column, asked) and not _is_named(text, asked)]
+    if not holding or _is_named(span, asked):
+        return False
+    if any(len(terms(cells[column])) >= SENTENCE and terms(cells[column]) & asked for column in holding):
+        return True
+    return (not wanted or not set(holding).isdisjoint(wanted)) and any(
+        _is_named(member, asked) or len(terms(member) & asked) > 1 for members in values.values() for member in members
+    )
+
+
+def _is_named(text: str, asked: set[str]) -> bool:
+    held = terms(text)
+    return bool(held) and held <= asked
