@@ -1,12 +1,11 @@
-import io
 import json
 
-import pypdf
 import pytest
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
+from kvmemnet import pictures
 from kvmemnet.errors import InputError
 from kvmemnet.readers import read_facts
+from tests.pdfs import typeset
 
 
 @pytest.fixture
@@ -16,25 +15,6 @@ def read(tmp_path):
         return [(fact.title, fact.line, fact.text) for fact in read_facts(tmp_path / name)]
 
     return read
-
-
-def named(**entries):
-    values = {key: NameObject(value) if isinstance(value, str) else value for key, value in entries.items()}
-    return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
-
-
-def typeset(*pages, password=None):
-    writer, buffer = pypdf.PdfWriter(), io.BytesIO()
-    font = named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
-    for text in pages:
-        page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
-        content.set_data(f"BT /F 10 Tf 12 TL 50 750 Td {''.join(f'({line}) Tj T* ' for line in text)}ET".encode())
-        page.update(named(Resources=named(Font=named(F=font))))
-        page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    writer.write(buffer)
-    return buffer.getvalue()
 
 
 def test_html(read):
@@ -80,7 +60,6 @@ def test_pdf_lines_are_joined_and_cited_by_page(read):
         "1",
     ]
     assert [found[1:] for found in read(typeset(first, ["Staff guide", "north. Be patient.", "2"]), "a.pdf")] == [
-        (1, "Staff guide"),
         (1, "Leave"),
         (1, "Every member of the part-time staff has to ask the head of the department for leave."),
         (1, "The form goes to the office of the manager, who is Priya Nair."),
@@ -123,3 +102,13 @@ def test_a_folder_names_every_file_that_gives_nothing(tmp_path, caplog):
         (tmp_path / name).write_bytes(content)
     assert [fact.text for fact in read_facts(tmp_path)] == ["Hello."]
     assert [name for name in contents if name in caplog.text] == ["scan.pdf", "stub.md", ".b.md"]
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_our_own_pages_are_never_memory(tmp_path, caplog, named):
+    page = pictures.curves([])
+    page = page if named else page.replace('<meta name="generator" content="kvmemnet">\n', "")  # as 0.1.0 wrote it
+    (tmp_path / "curves.html").write_text(page)
+    (tmp_path / "notes.html").write_text("<html><title>On kvmemnet</title><body>Hello.")
+    assert [fact.text for fact in read_facts(tmp_path)] == ["Hello."]
+    assert "curves.html" in caplog.text and "kvmemnet wrote" in caplog.text

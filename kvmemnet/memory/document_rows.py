@@ -68,16 +68,24 @@ class DocumentText:
 
 
 def row_sentences(cells: Iterable[Fact]) -> Iterator[tuple[Fact, list[Fact]]]:
-    """A sentence for each row, with its cells."""
+    """A text for each row, with its cells."""
     rows: dict[RowKey, list[Fact]] = defaultdict(list)
     for cell in cells:
         rows[cell.row_key].append(cell)
     for row in rows.values():
-        values: dict[str, list[str]] = defaultdict(list)
-        for cell in row:
-            values[cell.triple[1] if cell.triple else ""].append(_value(cell))
-        text = "; ".join(f"{column}: {', '.join(members)}" for column, members in values.items())
-        yield row[0]._replace(text=text, triple=None), row
+        name = row[0].triple[0] if row[0].triple else ""
+        others = [(column, value) for column, value in by_column(row).items() if value != name]
+        # The reader was trained on prose, and finds more in this wording than in "column: value".
+        text = " ".join(f"The {column} of {name} is {value.removesuffix('.')}." for column, value in others)
+        yield row[0]._replace(text=text or name, triple=None), row
+
+
+def by_column(row: list[Fact]) -> dict[str, str]:
+    """A row's values, with the members of each list together again."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for _, column, value in (cell.triple for cell in row if cell.triple):
+        members[column].append(value)
+    return {column: ", ".join(values) for column, values in members.items()}
 
 
 def _value(fact: Fact) -> str:

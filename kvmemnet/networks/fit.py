@@ -9,13 +9,16 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from kvmemnet.memory.document_rows import by_column
 from kvmemnet.memory.sentences import COMMON, terms
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact
 
 Embed = Callable[[Sequence[str]], np.ndarray]
-ALIKE = 0.45  # the cosine from which a word stands for a column: "earn" has 0.53 with "salary", "price" 0.38 with "warranty"
+# The cosine from which a word stands for a column: "earn" has 0.53 with "salary", and "price" 0.38 with "warranty".
+ALIKE = 0.45
 SENTENCE = 4  # terms from which a cell is a sentence, which a question need not quote whole
+_KINDS = {"where": "location", "when": "date"}  # what a question word asks for
 _NOT_FOR_A_ROW = re.compile(r"(?i)\W*(?:where|when|why|how (?!many))")
 
 
@@ -26,6 +29,8 @@ def unexplained(question: str, evidence: Iterable[Fact]) -> set[str]:
 
 def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed) -> bool:
     """Whether the question asks for the columns that the table network read."""
+    if any(answer.endswith("?") for answer in answers):  # the wrong column of a table of questions and answers
+        return False
     left_over = unexplained(question, cells)
     if not left_over:
         return True
@@ -40,24 +45,22 @@ def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed
         return not _NOT_FOR_A_ROW.match(question)
     read = sorted(given or {name for cell in cells if cell.triple for name in (cell.triple[1], cell.title) if name})
     said = [word for word in words(question) if word not in COMMON and (terms(word) <= left_over or not given)]
+    said += [kind for word, kind in _KINDS.items() if word in words(question)]
     return bool(read and said) and float((embed(said) @ embed(read).T).max()) >= ALIKE
 
 
 def span_fits(question: str, row: list[Fact], span: str) -> bool:
     """Whether the reader's span lies in one column of a row that the question picks out."""
-    asked, values = terms(question), dict[str, list[str]]()
-    for _, column, value in (cell.triple for cell in row if cell.triple):
-        values.setdefault(column, []).append(value)
-    cells = {column: ", ".join(members) for column, members in values.items()}
+    asked, cells = terms(question), by_column(row)
     holding = [column for column, text in cells.items() if span in text]
     wanted = [column for column, text in cells.items() if _is_named(column, asked) and not _is_named(text, asked)]
     if not holding or _is_named(span, asked):
         return False
     if any(len(terms(cells[column])) >= SENTENCE and terms(cells[column]) & asked for column in holding):
         return True
-    return (not wanted or not set(holding).isdisjoint(wanted)) and any(
-        _is_named(member, asked) or len(terms(member) & asked) > 1 for members in values.values() for member in members
-    )
+    values = [cell.triple[2] for cell in row if cell.triple]
+    picked = any(_is_named(value, asked) or len(terms(value) & asked) > 1 for value in values)
+    return picked and (not wanted or not set(holding).isdisjoint(wanted))
 
 
 def _is_named(text: str, asked: set[str]) -> bool:

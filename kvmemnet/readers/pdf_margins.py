@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
+from statistics import median
 
 from kvmemnet.readers.pdf_pages import Line, Page
 from kvmemnet.readers.wrapping import has_stop
@@ -10,6 +12,7 @@ from kvmemnet.readers.wrapping import has_stop
 _DEPTH = 3  # rows of text that a head or foot may have
 _MARGIN = 0.15  # of the page's height
 _APART = 0.7  # of a line's height, between a head or foot and the body
+_HEADING = 1.15  # times the size of the body's type
 _DRIFT = 3  # points by which a running line may move
 _NEAR = 4  # pages, within which a running line comes again
 _ROMAN = r"(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
@@ -26,10 +29,13 @@ def drop_margins(pages: list[Page]) -> list[str]:
     edges = [(page, rows) for page in pages for rows in _edges(page)]
     seen: dict[str, list[Line]] = defaultdict(list)
     numbered: dict[int, list[Line]] = defaultdict(list)  # by how far a number at the line's end is from its page's
-    for line in (line for _, rows in edges for row in rows for line in row):
-        seen[_pattern(line)].append(line)
-        for offset in _offsets(line):
-            numbered[offset].append(line)
+    for page, rows in edges:
+        body = median(line.box.height for line in page.lines) if page.lines else 0
+        for line in chain.from_iterable(rows):
+            seen[_pattern(line)].append(line)
+            if line.box.height <= _HEADING * body:  # a heading's number may keep step with the pages by chance
+                for offset in _offsets(line):
+                    numbered[offset].append(line)
     running = {id(line) for lines in seen.values() for line in _recurring(lines, _same_wording)}
     running |= {id(line) for lines in numbered.values() for line in _recurring(lines, _any_wording)}
     dropped: dict[int, Line] = {}

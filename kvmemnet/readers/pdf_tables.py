@@ -12,10 +12,12 @@ from kvmemnet.readers.blocks import Cell, Table, TableRow, passage
 from kvmemnet.readers.document_tables import is_number
 from kvmemnet.readers.pdf_pages import MARKER, Box, Line, Page, Piece, around, line_of
 from kvmemnet.readers.prose import unwrapped
+from kvmemnet.readers.wrapping import SOFT_HYPHEN
 
-_ROW_GAP = 2.2  # line heights between two rows, at most
+_ROW_GAP = 3  # line heights between two rows, at most
 _PROSE_WORDS = 5  # a column whose pieces have this many words is running text
 _WRAP_GAP = 0.42  # line heights between two lines of one cell, at most
+_TRUE_HYPHEN = re.compile(rf"{SOFT_HYPHEN}(?=\n[A-Z\d]|$)")
 _LONGEST_CELL = 12  # lines
 
 
@@ -28,12 +30,9 @@ class PlacedTable:
         """Adds the rows of the next page, less a repeated header. The page may have ended within a row."""
         header, last = _texts(self.table.rows[0]), self.table.rows[-1]
         rows = [row for row in rest.table.rows if _texts(row) != header]
-        if rows and len(rows[0].cells) == len(last.cells) and not rows[0].cells[0].text:
-            texts = _texts(rows[0])
-            if not any(map(is_number, texts)) and any(text[:1].islower() for text in texts):
-                for cell, text in zip(last.cells, texts):
-                    cell.blocks = [passage(last.line, f"{cell.text} {text}")] if text else cell.blocks
-                del rows[0]
+        if rows and _is_rest_of(_texts(rows[0]), _texts(last)):
+            for cell, text in zip(last.cells, _texts(rows.pop(0))):
+                cell.blocks = [passage(last.line, unwrapped(f"{cell.text}\n{text}"))] if text else cell.blocks
         self.table.rows += rows
 
     def take_last_row(self, line: Line) -> bool:
@@ -73,12 +72,20 @@ def continues(first: PlacedTable, second: PlacedTable) -> bool:
     return header == opening or (aligned and not new_header)
 
 
+def _is_rest_of(row: list[str], above: list[str]) -> bool:
+    """A row that a page's end has cut goes on in a few cells, and never in one that holds a number."""
+    filled = [(text, start) for text, start in zip(row, above) if text]
+    if len(row) != len(above) or any(not start or is_number(start) for _, start in filled):
+        return False
+    return 2 * len(filled) < len(row) or (not row[0] and any(text[0].islower() for text, _ in filled))
+
+
 def _texts(row: TableRow) -> list[str]:
     return [cell.text for cell in row.cells]
 
 
 def _cell(pieces: list[Piece], page: int, columns: int = 1, rows: int = 1) -> Cell:
-    text = unwrapped("\n".join(piece.text for piece in pieces))
+    text = unwrapped(_TRUE_HYPHEN.sub("-", "\n".join(piece.text for piece in pieces)))
     return Cell([passage(page, text)] if text else [], columns, rows, all(piece.bold for piece in pieces))
 
 
@@ -120,7 +127,8 @@ def _ruled_row(row: dict[Box, list[Piece]], lefts: list[float], tops: list[float
 def _holds_several_rows(cells: list[list[Piece]], rows: int) -> bool:
     """As when there are rules between the columns, but none between the rows."""
     numbers = any(len(cell) > 1 and all(is_number(piece.text) for piece in cell) for cell in cells)
-    return len(cells) > 1 and len(cells[0]) > 1 and (numbers or (rows <= 2 and len(set(map(len, cells))) == 1))
+    stacked = len(cells) > 1 and all(len(cell) > 1 for cell in cells if cell) and any(cells)
+    return stacked and (numbers or (rows <= 2 and len(set(map(len, cells))) == 1))
 
 
 def _with_aligned(lines: list[Line]) -> Iterator[Line | PlacedTable]:
@@ -152,59 +160,83 @@ def _is_row(line: Line) -> bool:
 
 def _extent(lines: list[Line], seed: int, earliest: int) -> tuple[int, int]:
     """The lines around a row that may belong to its table."""
-    start = seed
-    while start > earliest and _beside_row(lines[start - 1], lines[seed].box):
+    start, size = seed, lines[seed].pieces[0].box.height or 1
+    body = lines[seed].box
+    while start > earliest and _is_earlier_cell(lines[start - 1], lines[start], body, size):
         start -= 1
-    widest, body, end = lines[seed], lines[seed].box, seed + 1
+        body = around([body, lines[start].box])
+    widest, end = lines[seed], seed + 1
+    spacing: float | None = None  # the widest gap between rows so far
     for position in range(seed + 1, len(lines)):
         line = lines[position]
-        gap = (line.box.top - body.bottom) / max(line.box.height, 1)
+        gap = (line.box.top - body.bottom) / size
         bridged = any(sum(p.box.shares_column(q.box) for q in widest.pieces) > 1 for p in line.pieces)
-        larger = line.box.height > 1.1 * widest.box.height
-        if gap > _ROW_GAP or line.box.bottom < lines[start].box.top - line.box.height:
+        if gap > _ROW_GAP or line.box.bottom < body.top - size or position - end > _LONGEST_CELL:
             break
-        if not _is_row(line) and (bridged or larger or position - end > _LONGEST_CELL):
+        resized = line.pieces[0].box.height > 1.1 * size or line.pieces[0].box.height < 0.7 * size
+        if resized or (bridged and gap > 0 and not _is_row(line)):
             break
-        if _is_row(line) and end - seed > 1 and _starts_another(line, widest, gap, position > end):
+        titled = position > end and gap > 0
+        spaced = spacing is not None and gap > max(1.2, spacing + 0.7)
+        if _is_row(line) and spacing is not None and (titled or spaced) and _starts_another(line, widest):
             break
         wrapped = gap < 1.5 * _WRAP_GAP and (line.box.left > widest.pieces[0].box.right or line.text[0].islower())
-        if _is_row(line) or (wrapped and not bridged):
+        if _is_row(line) or gap < -0.25 or wrapped:
             end = position + 1
+        if _is_row(line) and gap > -0.25:
+            spacing = max(spacing or 0, gap)
         if _is_row(line) and len(line.pieces) >= len(widest.pieces):
             widest = line
         body = around([body, line.box])
     return start, end
 
 
-def _beside_row(line: Line, row: Box) -> bool:
-    """The first cell of a row, when it is wrapped over lines of its own."""
-    return line.box.right < row.left and abs(line.box.middle - row.middle) < 2.5 * row.height
+def _is_earlier_cell(line: Line, following: Line, row: Box, size: float) -> bool:
+    """A cell that is wrapped has lines of its own, before the first line that shows several columns."""
+    level = line.box.bottom > row.top + size / 4
+    to_the_left = line.box.right < following.box.left and line.box.bottom > row.top - size / 4
+    stacked = 0 <= following.pieces[0].box.top - line.box.bottom < _WRAP_GAP * size and line.box.right < row.right
+    return to_the_left or (level and stacked)
 
 
-def _starts_another(line: Line, row: Line, gap: float, titled: bool) -> bool:
-    """After a title or some space: a header where an earlier row had numbers, or other columns altogether."""
+def _starts_another(line: Line, row: Line) -> bool:
+    """A header where an earlier row had numbers, or other columns altogether."""
     numbers, had = (sum(is_number(piece.text) for piece in each.pieces) for each in (line, row))
-    header = all(piece.bold for piece in line.pieces) and not numbers or (had > 0 and not numbers)
-    strange = any(sum(piece.box.shares_column(other.box) for other in row.pieces) != 1 for piece in line.pieces)
-    if titled and line.box.left <= row.pieces[0].box.right:
-        return header or (strange and len(line.pieces) != len(row.pieces))
-    return gap > 1.2 and (header or len(line.pieces) > len(row.pieces))
+    header = not numbers and (had > 1 or all(piece.bold for piece in line.pieces)) and line.box.left <= row.pieces[0].box.right
+    strange = sum(sum(piece.box.shares_column(other.box) for other in row.pieces) != 1 for piece in line.pieces)
+    return header or (2 * strange >= len(line.pieces) != len(row.pieces) and not all(piece.bold for piece in row.pieces))
 
 
 def _aligned_table(lines: list[Line]) -> PlacedTable | None:
     divided = [line for line in lines if _is_row(line)]
     if len(divided) < 2:
         return None
-    columns = _columns(divided)
-    spans = {piece: _span(piece, columns) for line in lines for piece in line.pieces}
+    columns, spans = _placed(lines)
     if len(columns) < 2 or not _is_tabular(divided, spans, len(columns)):
         return None
-    page = lines[0].page
-    rows = _rows(lines, spans)
+    page, rows = lines[0].page, _rows(lines, spans)
+    well_filled = sum(2 * len({spans[piece].start for piece in row}) > len(columns) for row in rows)
+    if len(rows) < 2 or 2 * well_filled <= len(rows):
+        return None
     table = Table([_aligned_row(row, spans, len(columns), page) for row in rows])
     if len(rows) > 2 and (groups := _group_header(rows[0], rows[1], columns, page)):
         table.rows[0] = groups
-    return PlacedTable(table, columns) if len(rows) > 1 else None
+    return PlacedTable(table, columns)
+
+
+def _placed(lines: list[Line]) -> tuple[list[Box], dict[Piece, range]]:
+    """The columns, and those in which each piece lies."""
+    first = next(filter(_is_row, lines))
+    upper = [line for line in lines if line is first or line.box.top < first.box.bottom]
+    header, columns = _columns(upper), _columns([line for line in lines[len(upper) :] if _is_row(line)] or lines)
+    # A centred header may not overlap its column at all, so one with a cell for each column is taken in order.
+    in_order = len(header) == len(columns) and not any(
+        box.shares_column(other) for box, own in zip(header, columns) for other in columns if other is not own
+    )
+    if not in_order:
+        header = columns = _columns(list(filter(_is_row, lines)))
+    spans = {piece: _span(piece, columns) for line in lines for piece in line.pieces}
+    return columns, spans | {piece: _span(piece, header) for line in upper for piece in line.pieces}
 
 
 def _columns(lines: list[Line]) -> list[Box]:
@@ -219,22 +251,7 @@ def _columns(lines: list[Line]) -> list[Box]:
                 columns[shared[0]] = around([columns[shared[0]], piece.box])
             elif not shared:
                 columns.append(piece.box)
-    return _with_headers_joined(sorted(columns), lines)
-
-
-def _with_headers_joined(columns: list[Box], lines: list[Line]) -> list[Box]:
-    """A header set to the left and its numbers set to the right are one column, though they do not overlap."""
-    joined = columns[:1]
-    for column in columns[1:]:
-        one, other = (
-            {position for position, line in enumerate(lines) for p in line.pieces if box.shares_column(p.box)}
-            for box in (joined[-1], column)
-        )
-        if one.isdisjoint(other) and {0} in (one, other) and len(columns) > len(lines[0].pieces):
-            joined[-1] = around([joined[-1], column])
-        else:
-            joined.append(column)
-    return joined
+    return sorted(columns)
 
 
 def _span(piece: Piece, columns: list[Box]) -> range:
@@ -263,10 +280,11 @@ def _is_tabular(lines: list[Line], spans: dict[Piece, range], width: int) -> boo
 
 
 def _is_justified(lines: list[Line]) -> bool:
-    """Lines of many words that run on, with gaps that are only stretched spaces."""
+    """Whether the gaps are only stretched spaces: they are narrow, or the lines are many words that run on."""
     gaps = [(b.box.left - a.box.right) / max(line.box.height, 1) for line in lines for a, b in pairwise(line.pieces)]
     wordy = median(len(line.text.split()) for line in lines) >= _PROSE_WORDS
-    return wordy and median(gaps) < 1.5 and any(line.text[0].islower() for line in lines)
+    runs_on = wordy and median(gaps) < 1.5 and any(line.text[0].islower() for line in lines)
+    return runs_on or median(gaps) < (1 if len(lines) < 4 else 0.6)
 
 
 def _rows(lines: list[Line], spans: dict[Piece, range]) -> list[list[Piece]]:
@@ -281,7 +299,7 @@ def _rows(lines: list[Line], spans: dict[Piece, range]) -> list[list[Piece]]:
 
 def _starts_row(line: Line, row: list[Piece], spans: dict[Piece, range], first_row: bool) -> bool:
     above = around(piece.box for piece in row)
-    if line.box.middle < above.bottom:
+    if line.box.top < above.bottom - line.pieces[0].box.height / 4:
         return False
     # Lower case goes on from the cell above, but not from a header that is repeated in the middle of a row.
     runs_on = len(line.pieces) == 1 and line.text[0].islower() and not first_row

@@ -9,22 +9,34 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
+from enum import Enum
 from itertools import pairwise
 from math import hypot
 from typing import Any
 
 MAX_MEMORY = 1 << 30
-_GAP = 0.75  # of a line's height; words further apart may be in different cells
+_PROSE_WORDS = 7  # of a line that may be taken for prose
+_PROSE_PITCH = 0.56  # of the type's size, that such a line takes for each character at most
+_GAP = 0.45  # of a line's height; words further apart may be in different cells
 _THIN = 3  # points; a filled shape thinner than this is a rule
 _MOST_RULES = 300  # a page with more, once those that touch are joined, holds a drawing
 _MOST_SEGMENTS = 5000  # the same, before they are joined
 HYPHENS = "\ufffe\x02"  # PDFium joins a line that ends in a hyphen to the next, and marks the hyphen so
 _WORD = re.compile(rf"[^\s{HYPHENS}]+[{HYPHENS}]?")
+_LINE = re.compile(rf"[^\s{HYPHENS}](?:[^\r\n{HYPHENS}]*[^\s{HYPHENS}])?[{HYPHENS}]?")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx")  # in a font's name; the last two are TeX's
 _ASCENT = 0.8  # of the type's size, above the baseline
 Box = tuple[float, float, float, float]
 Piece = tuple[str, Box, bool]  # text, and whether it is bold
 Place = Callable[[float, float, float, float], Box]  # from PDF's left, bottom, right and top
+
+
+class _Gap(Enum):
+    """What lies between two words."""
+
+    SPACE = 1
+    COLUMN = 2
+    LINE = 3
 
 
 def main() -> None:
@@ -92,33 +104,55 @@ class _Text:
 
     def lines(self, walls: list[Box]) -> Iterator[list[Piece]]:
         """Each line in reading order, as pieces of text that wide gaps, rules or fields divide."""
-        words = list(_WORD.finditer(self.text))
-        if not words:
-            return
-        pieces, start = [], words[0].start()
-        for word, following in pairwise(words):
-            before, after = self._box(word.end() - 1), self._box(following.start())
-            gap = max(after[0] - before[2], before[0] - after[2])
-            height = max(before[3] - before[1], after[3] - after[1])
-            # In a typewriter's font, a single space is as wide as a letter.
-            wide = gap > _GAP * height and gap > 1.2 * min(before[2] - before[0], after[2] - after[0])
-            broken = self.text[following.start() - 1] == "\n" or word[0][-1] in HYPHENS
-            if not (broken or wide or (walls and _is_walled(before, after, walls))):
-                continue
-            level = after[1] < before[3] - height / 4 and before[1] < after[3] - height / 4
-            rightwards = level and after[0] >= before[2] - 1
-            if broken and rightwards and not wide:  # PDFium also breaks a line at a superscript
-                continue
-            pieces.append(self._piece(start, word.end()))
-            start = following.start()
-            if not level or (broken and not rightwards):
+        pieces: list[Piece] = []
+        start = -1  # of the piece so far
+        for (first, end), (following, _) in pairwise([*self._words(bool(walls)), (len(self.text), 0)]):
+            start = first if start < 0 else start
+            gap = self._gap(end - 1, following, walls) if following < len(self.text) else _Gap.LINE
+            if gap != _Gap.SPACE:
+                pieces.append(self._piece(start, end))
+                start = -1
+            if gap == _Gap.LINE:
                 yield pieces
                 pieces = []
-        yield [*pieces, self._piece(start, words[-1].end())]
+
+    def _words(self, every: bool) -> Iterator[tuple[int, int]]:
+        """Where each word starts and ends. Measuring is slow, so a line of plain prose is taken as one word."""
+        for line in _LINE.finditer(self.text):
+            start, end = line.span()
+            if not every and self._is_prose(start, end):
+                yield start, end
+            else:
+                yield from (word.span() for word in _WORD.finditer(self.text, start, end))
+
+    def _is_prose(self, start: int, end: int) -> bool:
+        words = self.text[start:end].split()
+        if len(words) < _PROSE_WORDS or 2 * sum(map(str.islower, words)) < len(words):
+            return False
+        left, top, _, bottom = self._type_box(start)
+        return self._box(end - 1)[2] - left < _PROSE_PITCH * (bottom - top) * (end - start)
+
+    def _gap(self, last: int, following: int, walls: list[Box]) -> _Gap:
+        before, after = self._box(last), self._box(following)
+        height = max(before[3] - before[1], after[3] - after[1])
+        level = after[1] < before[3] - height / 4 and before[1] < after[3] - height / 4
+        broken = "\n" in self.text[last:following] or self.text[last] in HYPHENS
+        if broken and not (level and after[0] >= before[2] - 1):  # PDFium also breaks a line at a superscript
+            return _Gap.LINE
+        width = max(after[0] - before[2], before[0] - after[2])
+        typewritten = all(abs(box[2] - box[0] - width) < 0.02 * height for box in (before, after))  # a single space
+        wide = width > _GAP * height and not typewritten and width > _GAP * self._size(following)
+        if wide or (walls and _is_walled(before, after, walls)):
+            return _Gap.COLUMN if level else _Gap.LINE
+        return _Gap.SPACE
 
     def _box(self, index: int) -> Box:
         self.raw.FPDFText_GetLooseCharBox(self.handle, index, box := self._rectangle)
         return self.place(box.left, box.bottom, box.right, box.top)
+
+    def _size(self, index: int) -> float:
+        _, top, _, bottom = self._type_box(index)
+        return bottom - top
 
     def _type_box(self, index: int) -> Box:
         """A character's box, as high as its type's size. A font's own heights differ from letter to letter."""
@@ -132,9 +166,13 @@ class _Text:
         baseline = self.place(x.value, y.value, x.value, y.value)[1]
         return left, baseline - _ASCENT * size, right, baseline + (1 - _ASCENT) * size
 
+    def _letter(self, index: int, start: int) -> int:
+        """The nearest character at or before this one that is no space."""
+        return start + len(self.text[start : index + 1].rstrip()) - 1
+
     def _piece(self, start: int, end: int) -> Piece:
-        first, last = self._type_box(start), self._type_box(end - 1)
-        _, top, _, bottom = max(first, last, key=lambda box: box[3] - box[1])  # the other may be a footnote's mark
+        first, last = self._box(start), self._box(end - 1)
+        _, top, _, bottom = self._type_box(self._letter((start + end - 1) // 2, start))  # an end may be a note's mark
         paired = self.text[start:end].replace("\r\n", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         self.raw.FPDFText_GetFontInfo(self.handle, end - 1, self._font, len(self._font), None)
         return paired, (min(first[0], last[0]), top, max(first[2], last[2]), bottom), bool(_BOLD.search(self._font.value))

@@ -24,6 +24,7 @@ _SETTINGS = {
     "syntax_highlight": "none",
     "line_length_limit": 8 * MAX_LINE,  # tabs are expanded first
 }
+_MOST_OPTIONS = 10  # lines between a directive and its content
 _ERROR = 3  # the level from which docutils leaves the faulty text out of the tree
 _DIRECTIVE = re.compile(r"\.\. +(?:[\w-]+:)*([\w-]+) ?::(.*)")
 _OPTION = re.compile(r"\s+:[\w -]+:(?:\s|$)")
@@ -51,7 +52,7 @@ def read_rst(text: str, source: str, title: str, format: str | None = None) -> I
     for number, line in enumerate(text.split("\n"), 1):
         if len(line) > MAX_LINE:
             raise InputError(f"a line of reStructuredText may have {MAX_LINE:,} characters at most", source, number)
-    tree = _Tree()
+    tree = _Tree(text.split("\n"))
     with refusing(source, "cannot be read as reStructuredText"):
         try:
             blocks = tree.parse(_CLASS.sub(r"\1py:\2", text), 1)
@@ -65,12 +66,13 @@ def read_rst(text: str, source: str, title: str, format: str | None = None) -> I
 class _Tree:
     """Walks what docutils parses. None of its transforms is run, as they add text that the writer did not type."""
 
-    def __init__(self) -> None:
+    def __init__(self, lines: list[str]) -> None:
         from docutils.frontend import get_default_settings  # needed for no other format
         from docutils.parsers.rst import Parser
 
         self.settings = get_default_settings(Parser)  # reads no configuration file
         vars(self.settings).update(_SETTINGS)
+        self.lines = lines
         self.unread: list[int] = []
         self._substitutions: dict[str, Any] = {}
 
@@ -90,7 +92,7 @@ class _Tree:
         from docutils import nodes
 
         kind = node.tagname
-        if kind in _UNREAD or isinstance(node, nodes.Text):
+        if kind in _UNREAD or isinstance(node, nodes.Text) or "contents" in node["classes"]:
             return []
         line = first + _line(node) - 1
         if kind == "system_message":
@@ -101,12 +103,22 @@ class _Tree:
         if kind == "title" and node.parent.tagname == "section":
             return [Heading(self._text(node))]
         if kind in ("literal_block", "doctest_block", "math_block"):
-            return [Listing(line, node.astext())]
+            return [Listing(self._listing_line(node.rawsource if len(node) > 1 else node.astext(), line), node.astext())]
         if kind in ("field", "option_list_item"):
             return _labelled(self._text(node[0]), line, self._children(node[1], first))
         if isinstance(node, nodes.TextElement):
             return [Passage(soft_runs(self._text(node), line))]
         return self._children(node, first)
+
+    def _listing_line(self, text: str, line: int) -> int:
+        """For a directive's code, docutils gives a line near it: its first, its last or the directive's own."""
+        rows = [row.split() for row in text.split("\n")]
+        for distance in range(len(rows) + _MOST_OPTIONS):
+            for start in line + distance, line - distance:
+                fits = 0 < start <= len(self.lines) - len(rows) + 1
+                if fits and all(self.lines[number].split() == row for number, row in enumerate(rows, start - 1)):
+                    return start
+        return line
 
     def _text(self, node: Any, substituting: bool = False) -> str:
         kind = node.tagname
@@ -130,7 +142,7 @@ class _Tree:
         opening, *body = text.split("\n")
         directive = _DIRECTIVE.match(opening)
         if not directive:
-            return [Listing(line, text)]
+            return [] if opening.startswith(".. |") else [Listing(self._listing_line(text, line), text)]
         name, argument = directive[1].lower(), directive[2].strip()
         if name in _SILENT:
             return []

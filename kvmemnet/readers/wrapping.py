@@ -1,7 +1,6 @@
 """Which line breaks fall inside a sentence, and which end a note that merely lacks its full stop."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -23,6 +22,7 @@ _FRESH = re.compile(
     r"|[A-Z]\w+(?:['’]s)? (?:\w\w+ed|is|was|went|got|took|left|put|ran|has|lives|works|likes|owes|needs|wants)\b"
 )
 _QUOTE = re.compile(r"(?:\s*>)+")
+_WIDE = re.compile("[\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]")  # Chinese, Japanese and Korean
 _TAIL = 12  # characters that show how a line ends
 
 
@@ -116,11 +116,11 @@ def has_stop(line: str) -> bool:
 
 def is_wide(character: str) -> bool:
     """Of the scripts that take two columns a character."""
-    return unicodedata.east_asian_width(character) in "WF"
+    return bool(_WIDE.match(character))
 
 
 def columns(text: str) -> int:
-    return len(text) if text.isascii() else len(text) + sum(map(is_wide, text))
+    return len(text) if text.isascii() else len(text) + len(_WIDE.findall(text))
 
 
 def first_word(line: str) -> str:
@@ -178,7 +178,7 @@ def _paragraphs(text: str) -> Iterator[list[Line]]:
     for number, line in enumerate([*lines, ""], 1):
         marks = quote[0] if quoting and (quote := _QUOTE.match(line)) else ""
         content = line[len(marks) :].strip()
-        blank = not any(map(str.isalnum, content))
+        blank = not (content[:1].isalnum() or any(map(str.isalnum, content)))
         if paragraph and (blank or marks.count(">") != depth):
             yield paragraph
             paragraph = []
