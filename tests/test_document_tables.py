@@ -76,7 +76,10 @@ def test_merged_cells_and_a_caption():
         (["<th>Crew:<td>4", "<th>Berths:<td>6", "<th>Masts:<td>2"], ["Crew: 4", "Berths: 6", "Masts: 2"]),
         (["<td>Tern<td>4<td>Wick", "<td>Skua<td>5<td>Oban"], ["Tern | 4 | Wick", "Skua | 5 | Oban"]),
         (["<td>It is old. It leaks.", "<td>Bail often."], ["It is old.", "It leaks.", "Bail often."]),
-        (["<td>Menu<td><h2>News</h2>It is old. It leaks.", "<td>a<td>b"], ["Menu", "It is old.", "It leaks.", "a", "b"]),
+        (
+            ["<td>Menu<td><h2>News</h2>It is old. It leaks.", "<td>a<td>b"],
+            ["Menu", "It is old.", "It leaks.", "a", "b"],
+        ),
     ],
 )
 def test_a_table_with_no_header_is_sentences(rows, expected):

@@ -60,7 +60,11 @@ Ola |surname| [1]_.
     [
         ("==== ====\nBoat Port\n==== ====\nTern Wick\nSkua Oban\n==== ====\n", 5),
         ("+----+----+\n|Boat|Port|\n+====+====+\n|Tern|Wick|\n+----+----+\n|Skua|Oban|\n+----+----+\n", 6),
-        (".. list-table::\n  :header-rows: 1\n\n  * - Boat\n    - Port\n  * - Tern\n    - Wick\n  * - Skua\n    - Oban\n", 8),
+        (
+            ".. list-table::\n  :header-rows: 1\n\n"
+            "  * - Boat\n    - Port\n  * - Tern\n    - Wick\n  * - Skua\n    - Oban\n",
+            8,
+        ),
         (".. csv-table::\n  :header: Boat, Port\n\n  Tern, Wick\n  Skua, Oban\n", 5),
     ],
 )

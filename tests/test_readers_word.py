@@ -13,7 +13,7 @@ def run(text, properties=""):
 
 
 def paragraph(*runs, style=""):
-    return f'<w:p><w:pPr>{style and f"<w:pStyle w:val={style!r}/>"}</w:pPr>{"".join(runs)}</w:p>'
+    return f"<w:p><w:pPr>{style and f'<w:pStyle w:val={style!r}/>'}</w:pPr>{''.join(runs)}</w:p>"
 
 
 def cell(text, properties=""):
@@ -25,7 +25,9 @@ def read(tmp_path):
     def read(*body, **parts):
         with zipfile.ZipFile(tmp_path / "a.docx", "w", zipfile.ZIP_DEFLATED) as packed:
             packed.writestr("[Content_Types].xml", "<Types/>")
-            packed.writestr("word/document.xml", f"<w:document {NAMESPACE}><w:body>{''.join(body)}</w:body></w:document>")
+            packed.writestr(
+                "word/document.xml", f"<w:document {NAMESPACE}><w:body>{''.join(body)}</w:body></w:document>"
+            )
             for name, content in parts.items():
                 packed.writestr(f"word/{name}.xml", f"<w:{name} {NAMESPACE}>{content}</w:{name}>")
         return [(fact.title, fact.line, fact.text) for fact in read_facts(tmp_path / "a.docx")]

@@ -26,7 +26,10 @@ def test_wrapping_at_any_width_changes_nothing(paragraph, indent):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("去年冬天，港口由一家来自北方的公司疏浚，这项工\n作花了四十五天。", "去年冬天，港口由一家来自北方的公司疏浚，这项工作花了四十五天。"),
+        (
+            "去年冬天，港口由一家来自北方的公司疏浚，这项工\n作花了四十五天。",
+            "去年冬天，港口由一家来自北方的公司疏浚，这项工作花了四十五天。",
+        ),
         ("The office is open to all who are part-\ntime staff.", "The office is open to all who are part-time staff."),
     ],
 )

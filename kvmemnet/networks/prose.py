@@ -72,7 +72,9 @@ class Prose:
         return best
 
 
-def readings(hops: Hops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None) -> Iterator[Reading]:
+def readings(
+    hops: Hops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None
+) -> Iterator[Reading]:
     """With `weights`, no model is run for a reading that could hardly beat the best so far."""
     best = top = -inf
     for hit in _windows(hops):

@@ -44,7 +44,9 @@ def drop_margins(pages: list[Page]) -> list[str]:
         dropped |= {id(line): line for line in found}
     for page in pages:
         page.lines = [line for line in page.lines if id(line) not in dropped]
-    wordings = {_pattern(line): line.text for line in reversed(dropped.values()) if not _PAGE_NUMBER.fullmatch(line.text)}
+    wordings = {
+        _pattern(line): line.text for line in reversed(dropped.values()) if not _PAGE_NUMBER.fullmatch(line.text)
+    }
     return list(reversed(wordings.values()))
 
 

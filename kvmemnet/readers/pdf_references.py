@@ -18,7 +18,9 @@ _SEQUEL = re.compile(
 )
 _CITING = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b|https?://|\bdoi\b|\bet al\b|\bpp?\. ?\d|\bISBN\b|^\[\w+\]|\bn\.d\.")
 # A work is listed by its number or its author: "[3]", "3.", "Okafor, N." or "Okafor N,".
-_ENTRY = re.compile(r"\[\w+\]|\d{1,3}\.? \w|[^\W\d][\w'’ -]+, [^\W\da-z]|\w+ [A-Z]{1,2}[,.]|(?:[A-Z]\. ?)+\w|.*\(\d{4}\w?\)|.*\. \d{4}|.*https?://")
+_ENTRY = re.compile(
+    r"\[\w+\]|\d{1,3}\.? \w|[^\W\d][\w'’ -]+, [^\W\da-z]|\w+ [A-Z]{1,2}[,.]|(?:[A-Z]\. ?)+\w|.*\(\d{4}\w?\)|.*\. \d{4}|.*https?://"
+)
 _LONGEST_ENTRY = 6  # lines with no year, page or address, after which the list is over
 _LARGER = 1.1
 
@@ -54,7 +56,9 @@ def _end_of_list(lines: list[Line], start: int) -> int:
         cites = bool(_CITING.search(line.text))
         apart = line.page != before.page or line.box.top - before.box.bottom > 0.6 * line.box.height
         larger = line.box.height > _LARGER * lines[start].box.height
-        titled = apart and len(line.text.split()) <= 6 and not re.search(r"[.,]", line.text[3:]) and line.text[0].isupper()
+        titled = (
+            apart and len(line.text.split()) <= 6 and not re.search(r"[.,]", line.text[3:]) and line.text[0].isupper()
+        )
         if _SEQUEL.match(line.text) and before.text[-1] != "," or not cites and (larger or titled):
             return position if position - end < _LONGEST_ENTRY / 2 else end
         if position - end >= _LONGEST_ENTRY:

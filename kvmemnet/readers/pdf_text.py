@@ -175,17 +175,24 @@ class _Text:
         _, top, _, bottom = self._type_box(self._letter((start + end - 1) // 2, start))  # an end may be a note's mark
         paired = self.text[start:end].replace("\r\n", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         self.raw.FPDFText_GetFontInfo(self.handle, end - 1, self._font, len(self._font), None)
-        return paired, (min(first[0], last[0]), top, max(first[2], last[2]), bottom), bool(_BOLD.search(self._font.value))
+        return (
+            paired,
+            (min(first[0], last[0]), top, max(first[2], last[2]), bottom),
+            bool(_BOLD.search(self._font.value)),
+        )
 
 
 def _is_walled(before: Box, after: Box, walls: list[Box]) -> bool:
     middle, start, end = (before[1] + before[3]) / 2, before[2] - 1, after[0] + 1
-    return any(top <= middle <= bottom and (start <= left <= end or start <= right <= end) for left, top, right, bottom in walls)
+    return any(
+        top <= middle <= bottom and (start <= left <= end or start <= right <= end)
+        for left, top, right, bottom in walls
+    )
 
 
 def _ruled_tables(page: Any, place: Place) -> list[list[Box]]:
     """The cells of each grid of rules."""
-    edges = []
+    edges: list[dict[str, Any]] = []
     for left, top, right, bottom in _segments(page, place):
         width, height = right - left, bottom - top
         if min(width, height) < _THIN <= max(width, height):

@@ -97,13 +97,16 @@ class _Tree:
         line = first + _line(node) - 1
         if kind == "system_message":
             rejected = node.next_node(nodes.literal_block)
-            return self._rejected(rejected.astext(), line) if rejected and node["level"] >= _ERROR else []
+            text = rejected.astext() if rejected else ""
+            return self._rejected(text, line) if node["level"] >= _ERROR or _DIRECTIVE.match(text) else []
         if kind == "table":
             return table_or_prose(self._table(node, first))
         if kind == "title" and node.parent.tagname == "section":
             return [Heading(self._text(node))]
         if kind in ("literal_block", "doctest_block", "math_block"):
-            return [Listing(self._listing_line(node.rawsource if len(node) > 1 else node.astext(), line), node.astext())]
+            return [
+                Listing(self._listing_line(node.rawsource if len(node) > 1 else node.astext(), line), node.astext())
+            ]
         if kind in ("field", "option_list_item"):
             return _labelled(self._text(node[0]), line, self._children(node[1], first))
         if isinstance(node, nodes.TextElement):
@@ -164,6 +167,7 @@ class _Tree:
 
     def _table(self, node: Any, first: int) -> Table:
         table = Table(caption="".join(self._text(child) for child in node.children if child.tagname == "title"))
+        earliest = first + _line(node) - 2
         groups = [group for group in node.children if group.tagname == "tgroup"]
         for row in (row for group in groups for part in group.children for row in part.children):
             header = row.parent.tagname == "thead"
@@ -171,8 +175,16 @@ class _Tree:
                 Cell(self._children(entry, first), 1 + entry.get("morecols", 0), 1 + entry.get("morerows", 0), header)
                 for entry in row.children
             ]
-            table.rows.append(TableRow(first + _line(row) - 1, cells))
+            line = first + _line(row) - 1
+            table.rows.append(TableRow(line if line > earliest else self._row_line(cells, earliest), cells))
+            earliest = table.rows[-1].line
         return table
+
+    def _row_line(self, cells: list[Cell], after: int) -> int:
+        """The cells of a csv-table come with no lines, so the row is looked for below the one before."""
+        words = [word for cell in cells for word in cell.text.split()[:1]][:1]
+        nearby = enumerate(self.lines[after : after + _MOST_OPTIONS], after + 1)
+        return next((number for number, line in nearby if words and words[0] in line), after)
 
 
 def _line(node: Any) -> int:
