@@ -11,6 +11,7 @@ from kvmemnet.readers.totals import find_totals, is_total_label
 _MAX_NOTES = 50  # rows
 _NEARBY = 200  # rows above the notes that show what data looks like
 _SENTENCE_WORDS = 5
+_LONG_NAME = 40  # characters
 _QUOTED = 30  # characters of a row, in a notice
 
 
@@ -93,11 +94,17 @@ def _is_note_row(cells: list[str], data: list[list[str]], is_apart: bool) -> boo
         return False
     if is_note(text) or text.endswith(":"):
         return not any(is_note(value) or value.endswith(":") for value in values)
-    longest = max(map(len, values), default=0)
-    is_sentence = len(text.split()) >= _SENTENCE_WORDS or text.endswith((".", "。"))
+    if not any(map(str.isalnum, text)):  # a rule, such as -----
+        return True
+    if is_total_label(at(data[-1], column)):
+        return True
+    longest, words = max(map(len, values), default=0), text.split()
+    is_phrase = len(text) > longest and len(words) > 2 and any(word.islower() for word in words)
+    is_unspaced = len(words) == 1 and not text.isascii() and text.upper() == text.lower()  # as Chinese is
+    is_long = len(text) > 2 * longest and (len(words) >= _SENTENCE_WORDS or is_unspaced)
     if not is_apart:
-        return is_sentence and len(text) > 2 * longest and len(text) > _QUOTED
+        has_stop = text.endswith((".", "。")) and not any(value.endswith((".", "。")) for value in values)
+        return (is_phrase or is_long) if has_stop else (is_phrase and is_long and len(text) > _LONG_NAME)
     has_colon = any(colon in text and not any(colon in value for value in values) for colon in (": ", "："))
     under_figures = bool(values) and all(map(is_figure, values)) and not is_figure(text)
-    is_long = len(text) > longest and (is_sentence or len(text.split()) > 2 or len(text) > 2 * longest + 5)
-    return has_colon or under_figures or is_long or is_total_label(at(data[-1], column))
+    return has_colon or under_figures or is_phrase or is_long

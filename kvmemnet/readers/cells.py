@@ -11,6 +11,7 @@ _FIGURE = re.compile(
 )
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/–]\d\d(?:\d\d)?){0,2}|\d\d?[./]\d\d?[./]\d{4}")
 _MISSING = re.compile(r"\W*|n\.?/?[ad]\.?|nan|null|none|nil|unknown|missing|pending|tb[acd]|k\.a\.", re.IGNORECASE)
+_MAX_MISSING = 7  # characters
 _NOTE_MARK = re.compile(r"[*†‡§※¹²³⁴⁵⁶⁷⁸⁹]|# |\(?(?:\d\d?|[a-z])\)(?: |$)|\[\w{1,2}\]")
 _NOTE_WORD = re.compile(
     r"(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|quellen?|anmerkung(?:en)?|hinweis|fuentes?|font[ei]s?|notas?|bron"
@@ -64,7 +65,7 @@ def is_period(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Empty, or what people type for a value that they do not have."""
-    return bool(_MISSING.fullmatch(cell))
+    return not cell or len(cell) <= _MAX_MISSING and bool(_MISSING.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -15,7 +15,7 @@ from kvmemnet.readers.stacks import after_blanks, stacked_parts
 from kvmemnet.readers.tables import check_width, read_table
 from kvmemnet.records import Fact
 
-BATCH = 5000  # rows of a delimited file that are looked at together
+BATCH = 1000  # rows of a delimited file that are looked at together
 
 
 class _Table(NamedTuple):

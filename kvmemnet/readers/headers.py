@@ -1,5 +1,6 @@
 """The top of a table: its title, and its header of one row or several."""
 
+import re
 from typing import NamedTuple
 
 from kvmemnet.readers.cells import (
@@ -20,6 +21,8 @@ from kvmemnet.readers.delimited import SAMPLE, Row, title_height
 
 MAX_DEPTH = 4  # rows of a header
 BODY = 30  # rows that show what a column holds
+_SIGN = re.compile(r"\W{1,3}")  # as a unit: $, (%), or a dash for none
+_NO_UNIT = {"-", "–", "—"}
 Labels = list[tuple[str, ...]]  # for each column, the labels above it from the top down
 
 
@@ -65,7 +68,7 @@ def _stacked_names(levels: list[list[str]], body: list[list[str]]) -> list[str] 
         if not _is_above(upper, spread, labels, body):
             return None
         labels = [(top, *own) if top and (top,) != own[:1] else own for top, own in zip(spread, labels)]
-    return [" ".join(own) for own in labels]
+    return [" ".join(label for label in own if label not in _NO_UNIT) for own in labels]
 
 
 def _names_the_stub(levels: list[list[str]]) -> bool:
@@ -120,25 +123,23 @@ def _is_above(upper: list[str], spread: list[str], labels: Labels, body: list[li
     lower = [" ".join(own) for own in labels]
     split = [column for column, top in enumerate(spread) if top and lower[column] and lower[column] != top]
     grouped = [column for column in split if _shares_label(column, spread, lower)]
-    first = min(filled(upper) + filled(lower))
+    first = min(filled(upper) + filled(lower) + filled(body[0]))
     if not split or _is_title(upper, first, split, body):
         return False
-    over_figures = any(
-        (is_word(lower[column]) or is_period(lower[column])) and are_figures(column_values(body, column))
-        for column in split
-    )
     # The first column has one name for both rows, where a row of data would have a name of its own.
     one_stub = first not in split and 2 * len(column_values(body, first)) > len(body)
-    if not grouped:  # a row of units, say
-        return over_figures and one_stub and bool(upper[first] or not lower[first])
+    over_figures = [lower[column] for column in split if are_figures(column_values(body, column))]
+    if not grouped:
+        are_units = any(is_word(cell) or is_period(cell) or _SIGN.fullmatch(cell) for cell in over_figures)
+        return are_units and one_stub and bool(upper[first] or not lower[first])
+    if one_stub:
+        return True
     is_marked = any(upper[column] is JOINED or upper[column] == at(upper, column + 1) != "" for column in grouped)
-    if not is_marked and not one_stub and len(grouped) < len(split):
+    if any(len(own) > 1 for own in labels) or not is_marked and grouped != split:
         return False
-    if any(len(own) > 1 for own in labels) and first in split:
-        return False
-    repeats = len({lower[column] for column in grouped}) <= len(grouped) / 2
-    all_merged = split == grouped and any(cell is JOINED for cell in upper)
-    return over_figures or one_stub or repeats or all_merged
+    are_repeated = 2 * len({lower[column] for column in grouped}) <= len(grouped)
+    are_merged = grouped == split and any(cell is JOINED for cell in upper)
+    return are_repeated or are_merged or any(is_word(cell) or is_period(cell) for cell in over_figures)
 
 
 def _shares_label(column: int, spread: list[str], lower: list[str]) -> bool:

@@ -55,7 +55,7 @@ def _rank(name: str, values: list[str], rows: int, table: str, leftmost: bool) -
     if not values:
         return -1, False
     distinct = len(set(values)) / rows
-    wordy = sum(map(_is_name, values)) >= 0.7 * len(values)
+    wordy = sum(map(is_name, values)) >= 0.7 * len(values)
     numeric = sum(bool(_NUMBER.fullmatch(value)) for value in values) >= 0.7 * len(values)
     subject = name.removesuffix(" name").removesuffix(" title")
     own = len(subject) > 2 and any(
@@ -76,7 +76,7 @@ def _rank(name: str, values: list[str], rows: int, table: str, leftmost: bool) -
     return (2 if wordy and distinct >= 0.5 else 1 if name else 0), False
 
 
-def _is_name(value: str) -> bool:
+def is_name(value: str) -> bool:
     """Short text, as opposed to a number, a code, an address on the web or a sentence."""
     length, digits = len(value.split()), sum(map(str.isdigit, value))
     code = length == 1 and (digits or len(value) <= 4 and value.isupper() or "@" in value or "://" in value)

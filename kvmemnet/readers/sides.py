@@ -6,6 +6,9 @@ from itertools import chain, pairwise
 from kvmemnet.readers.cells import are_figures, at, column_values, filled, is_lone
 from kvmemnet.readers.delimited import SAMPLE, Row
 from kvmemnet.readers.headers import BODY, find_heading
+from kvmemnet.readers.naming import is_name
+
+_MAX_CHANCE_HEIGHT = 10  # rows; longer sides that end together are one table
 
 
 def side_starts(sample: list[Row]) -> list[int]:
@@ -59,9 +62,15 @@ def _are_apart(left: list[Row], right: list[Row]) -> bool:
         return True
     left_lines = {line for line, cells in left[left_heading.end :] if not is_lone(cells)}
     body = right[right_heading.end :]
-    if {line for line, cells in body if not is_lone(cells)} - {line for line, _ in left}:
-        return True
-    names = column_values((cells for _, cells in body), 0)
-    if not names or len(set(names)) < len(body):
-        return False
-    return not are_figures(names) or len(left_lines) > len(body) and body[-1][0] - body[0][0] < len(body)
+    right_lines = {line for line, cells in body if not is_lone(cells)}
+    if not right_lines or right_lines - {line for line, _ in left}:
+        return bool(right_lines)
+    grid = [cells for _, cells in body]
+    keys = column_values(grid, 0)
+    are_distinct = len(set(keys)) == len(body)
+    has_names = are_distinct and 2 * sum(map(is_name, keys)) > len(keys)
+    ends_early = body[-1][0] < max(left_lines, default=0) and body[-1][0] - body[0][0] < len(body)
+    if ends_early:
+        has_words = not all(are_figures(column_values(grid, column)) for column in filled(right_heading.header))
+        return has_words or are_distinct and (keys == sorted(keys) or keys[0] == "1")
+    return has_names and len(body) <= _MAX_CHANCE_HEIGHT

@@ -21,6 +21,7 @@ def read_table(header: list[str], sample: list[Row], rest: Iterable[Row], source
     naming = naming_columns(header, [[] if gap else column for column, gap in zip(values, gaps)], len(sample), title)
     first, key = naming[0], columns[naming[0]] if len(naming) == 1 else _named([*columns, "name"])[-1]
     others = [(i, columns[i], f" | {columns[i]} | ", gaps[i]) for i in range(width) if [i] != naming]
+    is_joined, key_middle = len(naming) > 1, f" | {key} | "
     new = tuple.__new__  # twice as fast as calling Fact
     for line, cells in chain(sample, rest):
         if len(cells) != width:
@@ -30,9 +31,10 @@ def read_table(header: list[str], sample: list[Row], rest: Iterable[Row], source
             cells = (cells + [""] * width)[:width]
         if cells == header:  # repeated, as when exports are joined
             continue
-        name = cells[first] if len(naming) == 1 else " ".join([cells[i] for i in naming])
-        name = " ".join(name.split()) or f"row {line}"
-        yield new(Fact, (f"{name} | {key} | {name}", source, line, (name, key, name), title, None, 0, None))
+        name = cells[first]
+        if is_joined or not name or "  " in name or not name.isprintable():  # testing is quicker than tidying
+            name = " ".join(" ".join([cells[i] for i in naming]).split()) or f"row {line}"
+        yield new(Fact, (f"{name}{key_middle}{name}", source, line, (name, key, name), title, None, 0, None))
         for i, column, middle, gap in others:
             if not (value := cells[i]):
                 continue

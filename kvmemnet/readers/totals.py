@@ -101,31 +101,46 @@ class _Table:
     def __init__(self, rows: list[list[str]]) -> None:
         self.rows, sample = rows, rows[:_SAMPLE]
         self.numbers: dict[int, list[_Number | None]] = {}
-        self.describing: list[int] = []  # words, dates, and ids in the first column
-        self.labelling: list[int] = []  # where a word such as "Total" may stand
+        self.labelling: list[int] = []  # where a word such as "Total" may stand: words, dates and the first column
+        self.describing: list[int] = []  # those of them that most rows fill
+        self.of_figures: set[int] = set()
         for column in range(max(map(len, sample), default=0)):
             if not (values := column_values(sample, column)):
                 continue
             mark = "," if any(map(_DECIMAL_COMMA.search, values)) or _has_thousands_dots(values) else "."
+            numbers = [number for value in values if (number := _number(value, mark))]
+            upper_half = values[: len(values) // 2 + 1]  # the labels of totals lie lower
+            is_numeric = 2 * sum(bool(_number(value, mark)) for value in upper_half) > len(upper_half)
             is_first = not self.labelling
-            if not is_first and are_figures(values) and 2 * sum(bool(_number(v, mark)) for v in values) > len(values):
-                if len(self.numbers) < _MAX_COLUMNS:
-                    self.numbers[column] = [_number(at(cells, column), mark) for cells in rows]
-                continue
-            self.labelling.append(column)
-            if 2 * len(values) >= len(sample):
-                self.describing.append(column)
-        self.of_figures = {column for column in self.describing if are_figures(column_values(sample, column))}
+            is_key = is_first and numbers[:-1] in (sorted(numbers[:-1]), sorted(numbers[:-1], reverse=True))
+            if is_numeric and not is_key and len(self.numbers) < _MAX_COLUMNS:
+                self.numbers[column] = [_number(at(cells, column), mark) for cells in rows]
+            if is_first or not is_numeric:
+                self.labelling.append(column)
+                if 2 * len(values) >= len(sample):
+                    self.describing.append(column)
+                if are_figures(values):
+                    self.of_figures.add(column)
 
     def labels(self, position: int) -> list[str]:
-        """A row's own words. Those that it shares with the row above, before any other, name its group."""
+        """A row's own texts. Those that it shares with the row above, before any other, only name its group."""
         cells, above = self.rows[position], self.rows[position - 1] if position else []
         labels: list[str] = []
+        group: list[str] = []
         for column in self.labelling:
             cell = at(cells, column)
-            if not is_missing(cell) and cell not in labels and (labels or cell != at(above, column)):
-                labels.append(cell)
-        return labels
+            if is_missing(cell) or cell in labels or column in self.numbers and self.numbers[column][position]:
+                continue
+            (labels if labels or cell != at(above, column) else group).append(cell)
+        return (labels or group[-1:]) + self.words_among_numbers(position)
+
+    def words_among_numbers(self, position: int) -> list[str]:
+        """An invoice has "Total" beside the amount, in a column of prices."""
+        cells = self.rows[position]
+        others = (column for column, numbers in self.numbers.items() if not numbers[position])
+        words = (at(cells, column) for column in others if column not in self.labelling)
+        own = {at(cells, column) for column in self.labelling}
+        return [*dict.fromkeys(word for word in words if is_word(word) and word not in own)]
 
     def is_bare(self, position: int) -> bool:
         cells = self.rows[position]
@@ -208,6 +223,9 @@ class _Groups:
         for run in self.runs:
             run.add(position)
 
+    def follows_total(self) -> bool:
+        return self.has_totals and not self.runs[-1].rows
+
     def close(self) -> None:
         self.has_totals = True
         if self.runs[-1].rows:
@@ -240,6 +258,8 @@ def _is_total(groups: _Groups, position: int, is_last: bool, is_start: bool) -> 
         return _is_worded_total(groups, position, is_last, is_start)
     if len(labels) > 1:
         return False
+    if is_bare and groups.follows_total() and table.words_among_numbers(position):  # the tax under a subtotal
+        return True
     if labels and _AVERAGE.search(labels[0]):
         return any(run.is_mean(position) for run in groups.runs)
     if is_last and is_bare and not is_start:

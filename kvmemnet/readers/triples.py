@@ -42,6 +42,8 @@ def are_triples(sample: list[Row], by_default: bool) -> bool:
         return False
     if not others:
         return by_default or not _is_bare_header(first)
+    if not first[1] and not by_default and not _RELATION_LIKE.search(others[0][1]):  # labels over groups of columns
+        return False
     if not is_figure(first[1]) and are_figures([row[1] for row in others]):
         return False
     few = len(triples) <= 20  # too few for a name to have to recur
