@@ -35,7 +35,8 @@ def data_rows(batches: Iterable[list[Row]], source: str, title: str) -> Iterator
         yield batch
     for what, left_out in ("totals", totals), ("notes", notes):
         if left_out:
-            notice(source, f"left out the {what} of {title or 'the table'}: {listed(map(_described, left_out))}")
+            table = f'the table "{title}"' if title else "the table"
+            notice(source, f"left out the {what} of {table}: {listed(map(_described, left_out))}")
 
 
 def _with_whole_end(batches: Iterable[list[Row]]) -> Iterator[tuple[list[Row], bool]]:

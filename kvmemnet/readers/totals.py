@@ -100,6 +100,7 @@ class _Table:
 
     def __init__(self, rows: list[list[str]]) -> None:
         self.rows, sample = rows, rows[:_SAMPLE]
+        upper_rows = sample[: len(sample) // 2 + 1]  # totals lie lower, and may be half of a short table
         self.numbers: dict[int, list[_Number | None]] = {}
         self.labelling: list[int] = []  # where a word such as "Total" may stand: words, dates and the first column
         self.describing: list[int] = []  # those of them that most rows fill
@@ -109,7 +110,7 @@ class _Table:
                 continue
             mark = "," if any(map(_DECIMAL_COMMA.search, values)) or _has_thousands_dots(values) else "."
             numbers = [number for value in values if (number := _number(value, mark))]
-            upper_half = values[: len(values) // 2 + 1]  # the labels of totals lie lower
+            upper_half = values[: len(values) // 2 + 1]
             is_numeric = 2 * sum(bool(_number(value, mark)) for value in upper_half) > len(upper_half)
             is_first = not self.labelling
             is_key = is_first and numbers[:-1] in (sorted(numbers[:-1]), sorted(numbers[:-1], reverse=True))
@@ -117,7 +118,7 @@ class _Table:
                 self.numbers[column] = [_number(at(cells, column), mark) for cells in rows]
             if is_first or not is_numeric:
                 self.labelling.append(column)
-                if 2 * len(values) >= len(sample):
+                if any(2 * len(column_values(part, column)) >= len(part) for part in (sample, upper_rows)):
                     self.describing.append(column)
                 if are_figures(values):
                     self.of_figures.add(column)
