@@ -109,6 +109,10 @@ def test_what_only_resembles_a_margin_is_kept(read):
     ]
 
 
+def test_a_value_at_the_end_of_a_short_page_is_kept(read):
+    assert texts(read(text(50, 200, "Fee") + text(50, 240, "450"))) == ["Fee", "450"]
+
+
 def test_references_are_left_out_up_to_the_next_heading(read, caplog):
     works = ["[1] Berg, O. The quay is 90 metres long. Tide Press, 2004.", "[2] Sand, I. Deep water. Quays 4,", "2011."]
     page = lines(["The quay is old."], 150) + text(50, 180, "7 References", 14) + lines(works)

@@ -82,6 +82,8 @@ def test_no_other_file_is_read(read, tmp_path, monkeypatch, caplog):
     assert "line 3, 5, 8" in caplog.text
 
 
-def test_deep_nesting_is_refused(read):
+def test_what_would_take_too_long_is_refused(read):
+    with pytest.raises(InputError, match="inline markup 5,000 times"):
+        read("*a\n" * 6000)
     with pytest.raises(InputError, match="nested too deeply"):
         read("- " * 2000 + "Hello.")

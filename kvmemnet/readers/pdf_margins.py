@@ -19,7 +19,7 @@ _ROMAN = r"(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
 _NUMERAL = re.compile(rf"(?i)\d+|\b{_ROMAN}\b")
 _PAGE = r"(?:p\W*a\W*g\W*e|p[aá]g(?:ina)?|pg|p|seite|s|sida|side|sivu|strona|strana|str|sayfa|blz|стр|страница|第)\.?"
 _COUNT = r"\d{1,4}\W{0,3}(?:of|/|von|de|di|sur|van|av|af|z|из|页\W*共)\W{0,3}\d{1,4}"
-_PAGE_NUMBER = re.compile(rf"(?i)[^\w$€£]*(?:{_PAGE}\W*)?(?:{_COUNT}|\d{{1,4}}|{_ROMAN})\W*(?:{_PAGE}|页|頁)?")
+_PAGE_NUMBER = re.compile(rf"(?i)[^\w$€£]*(?:{_PAGE}\W*)?(?:{_COUNT}|\d{{1,4}}|{_ROMAN})[^\w%$€£°]*(?:{_PAGE}|页|頁)?")
 _STATED_PAGE = re.compile(rf"(?i)\b{_PAGE} ?(?:{_COUNT}|\d{{1,4}}$)")
 Row = list[Line]  # side by side
 
@@ -75,10 +75,11 @@ def _marginal(page: Page, rows: list[Row], running: set[int]) -> list[Row]:
         recurs = all(id(line) in running for line in row)
         if any(cell.holds(box) for grid in page.grids for cell in grid) or _is_table_header(row, rows[depth + 1 :]):
             break
-        if any(_PAGE_NUMBER.fullmatch(line.text) for line in row) and (recurs or (apart and (outside or not depth))):
-            if len(row) == 1 or recurs or outside:
-                count = depth + 1
-        elif outside and apart and (recurs or any(_STATED_PAGE.search(line.text) for line in row)):
+        numbers = [line for line in row if _PAGE_NUMBER.fullmatch(line.text)]
+        stated = any(_STATED_PAGE.search(line.text) for line in row)
+        # Further in, a lone number may be a value, unless it is this very page's.
+        own_number = len(row) == 1 and not depth and numbers and str(page.number) in _NUMERAL.findall(row[0].text)
+        if (numbers and recurs) or own_number or (outside and apart and (numbers or recurs or stated)):
             count = depth + 1
         elif outside and recurs and not depth and not has_stop(row[0].text):
             count = 1

@@ -13,7 +13,8 @@ from kvmemnet.readers.outline import read_blocks
 from kvmemnet.readers.wrapping import soft_runs
 from kvmemnet.records import Fact
 
-MAX_LINE = 100_000  # characters; the parser's time grows faster than a line's length
+MAX_LINE = 100_000  # characters
+MAX_MARKS = 5000  # in a paragraph; the parser searches all the rest of it for the end of each
 _MAX_SUBSTITUTION = 1000  # characters
 _SETTINGS = {
     "file_insertion_enabled": False,
@@ -29,6 +30,7 @@ _ERROR = 3  # the level from which docutils leaves the faulty text out of the tr
 _DIRECTIVE = re.compile(r"\.\. +(?:[\w-]+:)*([\w-]+) ?::(.*)")
 _OPTION = re.compile(r"\s+:[\w -]+:(?:\s|$)")
 _ROLE = re.compile(r"(?s):([\w:+.-]+):`(.*)`|`(.*)`:[\w:+.-]+:")
+_OPENING_MARK = re.compile(r"(?<![\w*`])[*`|]\w")
 _CLASS = re.compile(r"(?m)^( *\.\. +)(class::)")  # to Sphinx a signature, but to docutils a style
 _INCLUDING = {"include", "literalinclude", "raw", "csv-table"}
 _SILENT = set(
@@ -49,9 +51,7 @@ _UNREAD = set(
 
 
 def read_rst(text: str, source: str, title: str, format: str | None = None) -> Iterator[Fact]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if len(line) > MAX_LINE:
-            raise InputError(f"a line of reStructuredText may have {MAX_LINE:,} characters at most", source, number)
+    _check_sizes(text, source)
     tree = _Tree(text.split("\n"))
     with refusing(source, "cannot be read as reStructuredText"):
         try:
@@ -61,6 +61,16 @@ def read_rst(text: str, source: str, title: str, format: str | None = None) -> I
     if tree.unread:
         notice(source, f"left out what is included or raw at line {listed(map(str, tree.unread))}")
     return read_blocks(blocks, source, title, format)
+
+
+def _check_sizes(text: str, source: str) -> None:
+    marks = 0
+    for number, line in enumerate(text.split("\n"), 1):
+        marks = marks + len(_OPENING_MARK.findall(line)) if any(map(str.isalnum, line)) else 0
+        if len(line) > MAX_LINE:
+            raise InputError(f"a line of reStructuredText may have {MAX_LINE:,} characters at most", source, number)
+        if marks > MAX_MARKS:
+            raise InputError(f"a paragraph may open inline markup {MAX_MARKS:,} times at most", source, number)
 
 
 class _Tree:
