@@ -149,4 +149,4 @@ def test_a_named_model_still_reads_the_document(tmp_path):
 def test_training_sees_only_sentences(guide):
     facts = as_text(read_facts(guide))
     assert {fact.kind for fact in facts} == {"document"}
-    assert "The Length of Skua is 7 m. The Skipper of Skua is Una Holt." in [fact.text for fact in facts]
+    assert "Skua | 7 m | Una Holt" in [fact.text for fact in facts]

@@ -1,5 +1,6 @@
 import pytest
 
+import kvmemnet
 from kvmemnet.readers import read_facts
 from tests.pdfs import check_box, field, lines, pdf, table, text
 
@@ -161,6 +162,17 @@ def test_fields_are_read_with_their_printed_labels(read):
         "PIN:",
         "Send this to the office.",
         "hull colour: red",
+    ]
+
+
+def test_an_answer_stops_at_the_end_of_its_field(tmp_path):
+    page = text(50, 70, "Mooring request") + text(50, 100, "Owner name:") + text(50, 130, "Berth number:")
+    fields = [field("/Tx", "a", 130, 100, V="Una Holt"), field("/Tx", "b", 130, 130, V="17")]
+    (tmp_path / "a.pdf").write_bytes(pdf(page, fields=fields))
+    qa = kvmemnet.load(memory=tmp_path / "a.pdf")
+    assert [qa.ask(f"What is the {label}?").answers for label in ("owner name", "berth number")] == [
+        ["Una Holt"],
+        ["17"],
     ]
 
 

@@ -1,7 +1,7 @@
 """The tables of documents as sentences, for the networks that read no cells."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.store import END
@@ -10,6 +10,7 @@ from kvmemnet.records import Fact, Relation, RowKey
 
 # The last is for standard input.
 _DOCUMENTS = {".md", ".markdown", ".html", ".htm", ".xhtml", ".rst", ".rest", ".docx", ".docm", ".pdf", ".txt", ""}
+Wording = Callable[[list[Fact]], str]  # of a row
 
 
 def in_document(fact: Fact) -> bool:
@@ -29,14 +30,16 @@ def as_text(facts: Sequence[Fact]) -> Sequence[Fact]:
     cells = [fact for fact in facts if in_document(fact)]
     if not cells:
         return facts
-    return [sentence for sentence, _ in row_sentences(cells)] + [fact for fact in facts if not in_document(fact)]
+    return [sentence for sentence, _ in row_sentences(cells, as_listed)] + [
+        fact for fact in facts if not in_document(fact)
+    ]
 
 
 class DocumentText:
     """Memory's sentences, after those made from the cells of documents' tables. None of the latter is stored."""
 
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+    def __init__(self, memory: Memory, wording: Wording) -> None:
+        self.memory, self.wording = memory, wording
         self.cells: dict[Fact, list[Fact]] = {}  # those that each made sentence stands for
         self._version = -1
         self._sentences: list[Fact] = []
@@ -45,7 +48,7 @@ class DocumentText:
     def sentences(self) -> list[Fact]:
         """As `Memory.sentences`, it stays the same list for as long as it only grows."""
         if self._version != self.memory.version:
-            self._version, self.cells = self.memory.version, dict(row_sentences(self._held_cells()))
+            self._version, self.cells = self.memory.version, dict(row_sentences(self._held_cells(), self.wording))
             now = [*self.cells, *self.memory.sentences] if self.cells else []
             if now[: len(self._sentences)] == self._sentences:
                 self._sentences += now[len(self._sentences) :]
@@ -67,17 +70,25 @@ class DocumentText:
             yield from filter(in_document, self.memory.sample(relation, END))
 
 
-def row_sentences(cells: Iterable[Fact]) -> Iterator[tuple[Fact, list[Fact]]]:
+def row_sentences(cells: Iterable[Fact], wording: Wording) -> Iterator[tuple[Fact, list[Fact]]]:
     """A text for each row, with its cells."""
     rows: dict[RowKey, list[Fact]] = defaultdict(list)
     for cell in cells:
         rows[cell.row_key].append(cell)
     for row in rows.values():
-        name = row[0].triple[0] if row[0].triple else ""
-        others = [(column, value) for column, value in by_column(row).items() if value != name]
-        # The reader was trained on prose, and finds more in this wording than in "column: value".
-        text = " ".join(f"The {column} of {name} is {value.removesuffix('.')}." for column, value in others)
-        yield row[0]._replace(text=text or name, triple=None), row
+        yield row[0]._replace(text=wording(row), triple=None), row
+
+
+def as_prose(row: list[Fact]) -> str:
+    """For the pretrained reader, which finds more in this wording than in "column: value"."""
+    name = row[0].triple[0] if row[0].triple else ""
+    others = [(column, value.removesuffix(".")) for column, value in by_column(row).items() if value != name]
+    return " ".join(f"The {column} of {name} is {value}." for column, value in others) or name
+
+
+def as_listed(row: list[Fact]) -> str:
+    """For trained models, which then see the same row with or without --format document."""
+    return " | ".join(by_column(row).values())
 
 
 def by_column(row: list[Fact]) -> dict[str, str]:

@@ -9,12 +9,13 @@ from kvmemnet.answer import wording
 from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import Span, read
-from kvmemnet.memory.document_rows import DocumentText
+from kvmemnet.memory.document_rows import DocumentText, as_prose
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.networks.fit import span_fits
 from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
 from kvmemnet.query.prose import Hit, Hops
+from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Question
 
 READS = 3  # windows read after the first, at most
@@ -30,7 +31,7 @@ class Prose:
         for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs the network
             folder_of(name)
         self.memory, self.weights = memory, Weights()
-        self.text = DocumentText(memory)
+        self.text = DocumentText(memory, as_prose)
         self._own, self._shared = Sentences(), Sentences()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
@@ -98,7 +99,14 @@ def _windows(hops: Hops) -> Iterator[Hit]:
 
 
 def _spans(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Span]:
-    return read(window, hit.slot, partial(pretrained(READER, quick=True).bounds, hops.question))
+    reader = partial(pretrained(READER, quick=True).bounds, hops.question)
+    return read([_closed(slot) for slot in window], _closed(hit.slot), reader)
+
+
+def _closed(slot: Slot) -> Slot:
+    """A document's "label: value" gets a full stop, or an answer would run on into the next label."""
+    is_field = slot.fact.kind == "document" and ": " in slot.value and not has_stop(slot.value)
+    return slot._replace(value=f"{slot.value}.") if is_field else slot
 
 
 def _logits(model: str, question: str, keys: list[str]) -> list[float]:

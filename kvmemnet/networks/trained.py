@@ -7,7 +7,7 @@ from kvmemnet.answer.evidence import settle
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
 from kvmemnet.designs import Slots
 from kvmemnet.errors import InputError
-from kvmemnet.memory.document_rows import DocumentText, in_document
+from kvmemnet.memory.document_rows import DocumentText, as_listed, in_document
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.passages import Passages
 from kvmemnet.memory.sieve import Sieve, Verdict
@@ -23,7 +23,7 @@ class Trained:
         """Unless strict, a story model passes over triples and documents, which other networks read."""
         self.model, self.memory, self.strict = model, memory, strict
         self.min_confidence, self.sieve = model.settings.min_confidence, Sieve(model.lexicon)
-        self.text = DocumentText(memory)
+        self.text = DocumentText(memory, as_listed)
         self._slots: tuple[int, Slots] | None = None
         self._shared: tuple[list[Fact], int, Passages] = [], 0, Passages(self.sieve)
         self._own: tuple[object, int, Passages] | None = None
