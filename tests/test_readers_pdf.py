@@ -59,6 +59,19 @@ def test_a_table_goes_on_over_a_page(read, ruled, header, more):
     assert [fact.line for fact in facts if fact.triple == ("Skua", "Length", "7 m")] == [2]
 
 
+def test_rows_that_read_like_prose_are_still_divided(read):
+    rows = [
+        ["Sign", "What to do"],
+        ["smoke from the hatch", "turn off the fuel"],
+        ["water in the bilge", "start the pump"],
+    ]
+    assert cells(read(table([[*row, port] for row, port in zip(rows, ["Port", "a", "b"])])))[0] == (
+        "smoke from the hatch",
+        "What to do",
+        "turn off the fuel",
+    )
+
+
 def test_a_header_in_two_rows(read):
     groups = text(205, 184, "Spring") + text(425, 184, "Autumn")
     rows = [["Boat", "Trips", "Catch", "Trips", "Catch"], ["Tern", "1", "2", "3", "4"], ["Skua", "5", "6", "7", "8"]]

@@ -17,6 +17,7 @@ from kvmemnet.records import Fact
 Embed = Callable[[Sequence[str]], np.ndarray]
 # The cosine from which a word stands for a column: "earn" has 0.53 with "salary", and "price" 0.38 with "warranty".
 ALIKE = 0.45
+SAME = 0.6  # for what is counted, as no column then bears the answer out: "employees" has 0.72 with "staff"
 SENTENCE = 4  # terms from which a cell is a sentence, which a question need not quote whole
 _KINDS = {"where": "location", "when": "date"}  # what a question word asks for
 _NOT_FOR_A_ROW = re.compile(r"(?i)\W*(?:where|when|why|how (?!many))")
@@ -46,7 +47,7 @@ def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed
     read = sorted(given or {name for cell in cells if cell.triple for name in (cell.triple[1], cell.title) if name})
     said = [word for word in words(question) if word not in COMMON and (terms(word) <= left_over or not given)]
     said += [kind for word, kind in _KINDS.items() if word in words(question)]
-    return bool(read and said) and float((embed(said) @ embed(read).T).max()) >= ALIKE
+    return bool(read and said) and float((embed(said) @ embed(read).T).max()) >= (ALIKE if given else SAME)
 
 
 def span_fits(question: str, row: list[Fact], span: str) -> bool:

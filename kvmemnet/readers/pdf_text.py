@@ -10,13 +10,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from enum import Enum
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import hypot
 from typing import Any
 
 MAX_MEMORY = 1 << 30
 _PROSE_WORDS = 7  # of a line that may be taken for prose
-_PROSE_PITCH = 0.56  # of the type's size, that such a line takes for each character at most
+_WATCHED = 4  # lines after a very wide gap that never are
+_PROSE_PITCH = 0.66  # of the type's size, that a line of prose takes for each character at most
 _GAP = 0.45  # of a line's height; words further apart may be in different cells
 _THIN = 3  # points; a filled shape thinner than this is a rule
 _MOST_RULES = 300  # a page with more, once those that touch are joined, holds a drawing
@@ -100,13 +101,14 @@ class _Text:
             units = (raw.FPDFText_GetUnicode(self.handle, index) for index in range(count))
             self.text = "".join(chr(unit) if 0 < unit <= sys.maxunicode else " " for unit in units)
         self._rectangle, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._watched = 0  # lines still to be measured word by word, since a table may have begun
         self._font = ctypes.create_string_buffer(128)
 
     def lines(self, walls: list[Box]) -> Iterator[list[Piece]]:
         """Each line in reading order, as pieces of text that wide gaps, rules or fields divide."""
         pieces: list[Piece] = []
         start = -1  # of the piece so far
-        for (first, end), (following, _) in pairwise([*self._words(bool(walls)), (len(self.text), 0)]):
+        for (first, end), (following, _) in pairwise(chain(self._words(bool(walls)), [(len(self.text), 0)])):
             start = first if start < 0 else start
             gap = self._gap(end - 1, following, walls) if following < len(self.text) else _Gap.LINE
             if gap != _Gap.SPACE:
@@ -120,7 +122,8 @@ class _Text:
         """Where each word starts and ends. Measuring is slow, so a line of plain prose is taken as one word."""
         for line in _LINE.finditer(self.text):
             start, end = line.span()
-            if not every and self._is_prose(start, end):
+            self._watched -= 1
+            if not every and self._watched < 0 and self._is_prose(start, end):
                 yield start, end
             else:
                 yield from (word.span() for word in _WORD.finditer(self.text, start, end))
@@ -142,6 +145,8 @@ class _Text:
         width = max(after[0] - before[2], before[0] - after[2])
         typewritten = all(abs(box[2] - box[0] - width) < 0.02 * height for box in (before, after))  # a single space
         wide = width > _GAP * height and not typewritten and width > _GAP * self._size(following)
+        if wide and level and width > height:
+            self._watched = _WATCHED
         if wide or (walls and _is_walled(before, after, walls)):
             return _Gap.COLUMN if level else _Gap.LINE
         return _Gap.SPACE
