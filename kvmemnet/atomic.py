@@ -34,7 +34,7 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():
             contents(path)
         if overwrite or not _linked(draft, path):
-            draft.replace(path)
+            _rename(draft, path)
         _sync(path.parent)
 
 
@@ -46,8 +46,19 @@ def contents(folder: Path) -> list[Path]:
         with suppress(OSError):  # it is in use, another user's, or gone already
             if (scratch / "draft").exists() or time.time() - scratch.stat().st_mtime > GRACE:
                 with FileLock(scratch / "lock", timeout=0):
-                    shutil.rmtree(scratch)
+                    pass  # its writer is dead. Windows would not delete the lock while it is held
+                shutil.rmtree(scratch)
     return [entry for entry in entries if entry not in drafts]
+
+
+def _rename(draft: Path, path: Path) -> None:
+    try:
+        draft.replace(path)
+    except (PermissionError, FileExistsError):
+        if not (draft.is_dir() and path.is_dir()):
+            raise
+        path.rmdir()  # Windows replaces no folder, not even an empty one
+        draft.replace(path)
 
 
 def _linked(draft: Path, path: Path) -> bool:

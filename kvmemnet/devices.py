@@ -31,7 +31,7 @@ def device(heavy: bool = False) -> torch.device:
 
     name = _chosen
     if name == "auto":
-        name = next((gpu for gpu in ("cuda", "mps") if heavy and _available(gpu)), "cpu")
+        name = "cuda" if heavy and _available("cuda") else "cpu"  # mps is untried, so it must be asked for
     if name == "cuda":  # under torchrun, each process of a host takes its own
         return torch.device(name, int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     return torch.device(name)

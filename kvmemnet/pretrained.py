@@ -1,14 +1,14 @@
-"""Pretrained text models: from a folder, from the Hugging Face cache, or downloaded on first use."""
+"""Pretrained text models, ready to embed, rank and read."""
 
 import json
-import logging
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, groupby, tee
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
+import tokenizers
 import torch
 import torch.nn.functional as F
 from tokenizers import Encoding, Tokenizer
@@ -16,23 +16,22 @@ from torch import Tensor
 
 from kvmemnet.devices import device
 from kvmemnet.errors import InputError
+from kvmemnet.fetching import FILES, READER, folder_of
 from kvmemnet.query.transformer import Transformer
 
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-JUDGE = "cross-encoder/qnli-electra-base"
-READER = "deepset/tinyroberta-squad2"
-FOLDER = "KVMEMNET_PRETRAINED"  # names a folder that holds each model in a subfolder, such as all-MiniLM-L6-v2
-FILES = "config.json", "tokenizer.json", "model.safetensors"
 BATCH_TOKENS = 1000
 
 
 class Pretrained:
     def __init__(self, folder: Path, place: torch.device, dtype: torch.dtype = torch.float32) -> None:
-        config, tokenizer, weights = (folder / name for name in FILES)
-        loaded = safetensors.torch.load_file(weights)
-        self.transformer = Transformer(json.loads(config.read_bytes()), loaded, place, dtype)
-        self.tokenizer = Tokenizer.from_file(str(tokenizer))
+        config_file, tokenizer_file, weights_file = (folder / name for name in FILES)
+        config = _loaded(config_file, lambda file: json.loads(file.read_bytes()))
+        weights = _loaded(weights_file, safetensors.torch.load_file)
+        try:
+            self.transformer = Transformer(config, weights, place, dtype)
+        except KeyError as error:
+            raise InputError(f"holds another kind of model, which lacks {error}; fetch it again", folder) from error
+        self.tokenizer = _loaded(tokenizer_file, lambda file: Tokenizer.from_file(str(file)))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(512)
         self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
@@ -81,29 +80,17 @@ def pretrained(name: str, quick: bool = False) -> Pretrained:
 
 @cache
 def _opened(name: str, place: torch.device, dtype: torch.dtype) -> Pretrained:
-    folder = folder_of(name)
+    if not tokenizers.__version__.startswith("0."):
+        problem = f"tokenizers {tokenizers.__version__} does not say where in a text its tokens lie"
+        raise InputError(f'{problem}; run `pip install "tokenizers<1"`')
+    return Pretrained(folder_of(name), place, dtype)
+
+
+def _loaded(file: Path, parse: Callable[[Path], Any]) -> Any:
+    file.open("rb").close()  # so that a file that cannot be opened is reported as that, whichever library parses it
     try:
-        return Pretrained(folder, place, dtype)
+        return parse(file)
+    except MemoryError:
+        raise
     except Exception as error:  # tokenizers raises nothing narrower
-        raise InputError(f"the pretrained model is damaged ({error}); delete it and fetch it again", folder) from error
-
-
-def folder_of(name: str) -> Path:
-    short = name.rpartition("/")[2]
-    if root := os.environ.get(FOLDER):
-        if all(Path(root, short, file).is_file() for file in FILES):
-            return Path(root, short)
-        raise InputError(f"{FOLDER} names this folder, so put {', '.join(FILES)} of {name} in {short}/", root)
-    import huggingface_hub as hub
-
-    cached = [hub.try_to_load_from_cache(name, file) for file in FILES]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
-    logging.getLogger("kvmemnet").warning("Downloading %s from Hugging Face. This happens once.", name)
-    try:
-        return [Path(hub.hf_hub_download(name, file)) for file in FILES][0].parent
-    except Exception as error:  # the hub and its HTTP client share no narrower base class
-        raise InputError(
-            f"cannot download {name} ({type(error).__name__}). Connect to the internet once, or copy its "
-            f"{', '.join(FILES)} into DIR/{short} and set {FOLDER}=DIR"
-        ) from error
+        raise InputError(f"the pretrained model is damaged ({error}); delete it and fetch it again", file) from error

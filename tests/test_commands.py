@@ -261,3 +261,28 @@ def test_two_processes_give_the_report_and_files_of_one():
     two = subprocess.run([*torchrun, "-m", "kvmemnet", *args], env=env, capture_output=True, text=True, check=True)
     assert json.loads(two.stdout)["questions"] == 4
     assert [two.stdout, Path("out.jsonl").read_text(), Path("out.html").read_text()] == one
+
+
+@pytest.mark.parametrize("option", ["--min-accuracy", "--min-confidence"])
+def test_a_share_must_be_a_number(option):
+    assert "from 0 to 1" in run("evaluate", questions({"answers": ["attic"]}), option, "nan", status=2).stderr
+
+
+@pytest.mark.parametrize("memory", ["house.txt", "examples/films.csv", "examples/handbook"])
+def test_a_byte_that_is_not_utf_8_in_a_question_is_named(memory):
+    source = memory if Path(memory).exists() else str(ROOT / memory)
+    assert "not UTF-8" in run("ask", "Where is Ren\udce9?", "--memory", source, status=2).stderr
+
+
+def test_every_command_that_reads_takes_an_encoding():
+    Path("dom.txt").write_text("Ana went to the łaźnia.", "iso8859_2")
+    record = {"question": "Where is Ana?", "answers": ["łaźnia"]}
+    Path("q.jsonl").write_text(json.dumps(record, ensure_ascii=False), "iso8859_2")
+    given = "--encoding", "iso8859_2"
+    run("memory", "add", "a.kvm", "dom.txt", *given)
+    assert "łaźnia" in run("memory", "show", "a.kvm").stdout
+    assert "łaźnia" in run("memory", "show", "dom.txt", *given).stdout
+    assert run("ask", "Where is Ana?", "--memory", "dom.txt", *given).stdout.startswith("łaźnia")
+    run("evaluate", "q.jsonl", "--memory", "dom.txt", "--min-accuracy", "1", *given)
+    shell = CliRunner().invoke(main, ["shell", "--device", "cpu", *given], input="/load dom.txt\nWhere is Ana?\n")
+    assert "łaźnia  (confidence" in shell.stdout

@@ -126,3 +126,11 @@ def test_a_gpu_agrees_with_the_cpu_and_trains_a_model_for_it(design, gpu, tmp_pa
     data, memory = QuestionSet("few", questions), FIXTURES / f"{kind}.txt"
     kvmemnet.train(data, tmp_path, memory, kind, start_from=FIXTURES / design, steps=3, device=gpu)
     assert kvmemnet.evaluate(data, tmp_path, memory, kind, device="cpu").accuracy == 1
+
+
+def test_auto_never_takes_mps(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert devices.device(heavy=True).type == "cpu"
+    devices.choose("mps")
+    assert devices.device().type == "mps"

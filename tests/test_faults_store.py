@@ -405,3 +405,21 @@ def test_a_folder_that_holds_anything_is_not_replaced():
     with pytest.raises(OSError), replacing(Path("out")) as draft:
         draft.mkdir()
     assert Path("out/notes").read_text() == "mine"
+
+
+def test_an_empty_folder_is_replaced_where_no_folder_can_be_renamed_over(monkeypatch):
+    replace = os.replace
+
+    def as_on_windows(old, new):
+        if Path(new).is_dir():
+            raise PermissionError
+        replace(old, new)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    Path("out").mkdir()
+    with replacing(Path("out")) as draft:
+        draft.mkdir()
+        (draft / "file").write_text("whole")
+    with pytest.raises(OSError), replacing(Path("out")) as draft:
+        draft.mkdir()
+    assert Path("out/file").read_text() == "whole"

@@ -9,10 +9,11 @@ import torch
 from kvmemnet.answer import wording
 from kvmemnet.answer.span import Span
 from kvmemnet.errors import InputError
+from kvmemnet.fetching import EMBEDDER, FILES, FOLDER, JUDGE, READER, RERANKER, folder_of
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.networks.prose import Prose
-from kvmemnet.pretrained import EMBEDDER, FILES, FOLDER, JUDGE, READER, RERANKER, Pretrained, folder_of, pretrained
+from kvmemnet.pretrained import Pretrained, pretrained
 from kvmemnet.query.prose import EMBEDDED, HASHED, POOL
 from kvmemnet.readers import read_facts
 from kvmemnet.records import Fact, Question

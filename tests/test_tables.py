@@ -160,3 +160,8 @@ def test_teaching_reaches_every_parameter_and_saves_weights(tmp_path, monkeypatc
     assert [name for name, weight in hops.named_parameters() if not weight.grad.any()] == []
     schemas.teach(tmp_path / "weights", schemas.SETTINGS.changed(steps=1, batch=16))
     assert (tmp_path / "weights").stat().st_size < 2_000_000
+
+
+def test_a_question_past_the_limit_is_told_the_limit(caplog):
+    assert kvmemnet.load(memory=FILMS).ask("Who directed Jaws" + ", please" * 62 + "?").answers == []
+    assert "64 words at most" in caplog.text

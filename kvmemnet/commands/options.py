@@ -47,5 +47,5 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 device = click.option(
     "--device",
     type=click.Choice(devices.NAMES),
-    help="Where to compute. Default: auto, which takes a GPU only for large networks.",
+    help="Where to compute. Default: auto, which takes a CUDA GPU, and only for large networks.",
 )

@@ -9,11 +9,12 @@ from kvmemnet.answer import wording
 from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
 from kvmemnet.answer.span import Span, read
+from kvmemnet.fetching import EMBEDDER, JUDGE, READER, RERANKER, folder_of
 from kvmemnet.memory.document_rows import DocumentText, as_prose
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
 from kvmemnet.networks.fit import span_fits
-from kvmemnet.pretrained import EMBEDDER, JUDGE, READER, RERANKER, folder_of, pretrained
+from kvmemnet.pretrained import pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Question

@@ -1,5 +1,6 @@
 """Answers from tables and triples that come with no training questions."""
 
+import logging
 import pathlib
 from collections.abc import Iterator, Sequence
 
@@ -11,11 +12,13 @@ from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.answer.outcomes import guess
 from kvmemnet.answer.paths import Path, likeliest, log_totals
 from kvmemnet.answer.wording import operation
-from kvmemnet.memory.cases import Asked, ask_of, batch_of, cases_of
+from kvmemnet.fetching import EMBEDDER
+from kvmemnet.memory.cases import MOST_WORDS, Asked, ask_of, batch_of, cases_of
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.schema import Schema
-from kvmemnet.pretrained import EMBEDDER, pretrained
+from kvmemnet.pretrained import pretrained
 from kvmemnet.query.tables import COUNT, COUNT_OTHERS, Scores, TableHops
+from kvmemnet.readers.words import words
 from kvmemnet.records import Question
 
 WEIGHTS = pathlib.Path(__file__).parents[1] / "models" / "tables.safetensors"
@@ -49,6 +52,9 @@ class Tables:
         if not self._schema or self._schema[0] != self.memory.version:
             self._schema = self.memory.version, Schema(self.memory, self.vectors)
         schema = self._schema[1]
+        if too_long := sum(len(words(question.text)) > MOST_WORDS for question in questions):
+            message = "a question about tables may have %d words at most; shorten the %d that had more"
+            logging.getLogger("kvmemnet").warning(message, MOST_WORDS, too_long)
         for start in range(0, len(questions), CHUNK):
             asked = [ask_of(schema, question.text) for question in questions[start : start + CHUNK]]
             found = self.answer([question for question in asked if question.words])
