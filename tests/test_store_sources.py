@@ -429,3 +429,70 @@ def test_an_old_sqlite_is_named(monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
     with pytest.raises(InputError, match="needs SQLite 3.32"):
         open_memory("old/notes")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_edits_moves_and_forgetting_a_store_holds_its_folder_less_what_was_forgotten(seed):
+    random, numbers, forgotten = Random(seed), iter(range(10**6)), set()
+    top = Path("old")
+
+    def sentences(count):
+        return [f"Ana counted <{next(numbers)}>." for _ in range(count)]
+
+    def edit():
+        file = random.choice(files)
+        write(file, *(line for line in file.read_text().split("\n") if random.random() < 0.7), *sentences(1))
+
+    def forget():
+        if numbered := list(open_memory(top / "s.kvm").numbered()):
+            id, fact = random.choice(numbered)
+            forget_in_store(top / "s.kvm", [id])
+            forgotten.add(fact.text)
+
+    def rename_top():
+        nonlocal top
+        top = top.rename(f"top{next(numbers)}")
+
+    def copy_top():
+        nonlocal top
+        top = shutil.copytree(top, Path(f"top{next(numbers)}"))
+
+    def compact():
+        add_to_store(top / "new.kvm", [top / "s.kvm"])
+        (top / "new.kvm").replace(top / "s.kvm")
+
+    def new_name():
+        (folder := top / "notes" / random.choice(["", "a", "a/b"])).mkdir(parents=True, exist_ok=True)
+        return folder / f"{next(numbers)}.txt"
+
+    def create():
+        write(new_name(), *sentences(3))
+
+    def rename_file():
+        random.choice(files).rename(new_name())
+
+    def delete():
+        random.choice(files).unlink()
+
+    add_to_store(top / "s.kvm", [top / "notes"])
+    for _ in range(50):
+        files = sorted(top.rglob("*.txt"))
+        steps = [edit, forget, forget, rename_top, copy_top, compact, create, rename_file, delete]
+        random.choice(steps if len(files) > 2 else [create])()
+        add_to_store(top / "s.kvm", [top / "notes"])
+        written = [line for file in top.rglob("*.txt") for line in file.read_text().split("\n")]
+        assert sorted(texts(top / "s.kvm")) == sorted(set(written) - forgotten)
+        assert not any(text.encode() in (top / "s.kvm").read_bytes() for text in forgotten)
+
+
+def test_what_was_forgotten_stays_out_of_a_renamed_file_or_folder():
+    write("old/notes/1.txt", ATTIC, CELLAR)
+    write("old/notes/3.txt", PORCH)
+    add("old/notes")
+    forget_in_store("s.kvm", [2, 3], ["old/notes/more"])
+    Path("old/notes/more").rename("old/notes/less")
+    Path("old/notes/3.txt").rename("old/notes/4.txt")
+    Path("old/notes/1.txt").unlink()
+    write("old/notes/final.txt", "Bo left.", ATTIC, CELLAR)
+    add("old/notes")
+    assert texts() == ["Bo left.", ATTIC]

@@ -95,13 +95,16 @@ def _add_files(change: Change, listing: Listing, options: Options) -> None:
             held[part.origin].remove(part)
             change.erase_part(part)
 
-    files = _without_excluded(listing, held) | _unlisted(listing, held)
+    files = _without_excluded(change, listing, held) | _unlisted(listing, held)
     usual = _usual_options(root, held)
+    departed = [part for origin, parts in held.items() if origin not in files for part in parts if not part.is_empty]
+    orphaned = frozenset(mark for part in departed for mark in part.forgotten)  # a new file may be one of those, edited
     restrict(db, map(Path, files))
     for origin, name in files.items():
         old = held.pop(origin, []) + held.pop(masked(origin), [])
         part = _described(origin, listing, old, options, usual)
         part = part._replace(home=str(db.file) if db.file else None, digest=digests.get(origin) or _digest(name))
+        part = part if old else part._replace(forgotten=orphaned)
         if len(old) == 1 and _is_unchanged(old[0], part):
             _keep(change, old[0], part)
         else:
@@ -119,18 +122,20 @@ def _parsed(name: str, part: Part, may_be_empty: bool) -> Iterator[Fact]:
     return readers.stream_facts(name, part.format, part.encoding)
 
 
-def _without_excluded(listing: Listing, held: dict[str, list[Part]]) -> dict[str, str]:
+def _without_excluded(change: Change, listing: Listing, held: dict[str, list[Part]]) -> dict[str, str]:
     excluded = {origin for origin, parts in held.items() if any(part.excluded for part in parts)}
     left_out: dict[str, None] = {}
     files = {}
     for origin, name in listing.files.items():
         forgotten = [path for path in lineage(origin) if masked(path) in excluded] if excluded else []
         if forgotten and origin not in held:
-            left_out[os.path.relpath(forgotten[0], listing.root)] = None
+            left_out[forgotten[0]] = None
         else:
             files[origin] = name
-    if left_out:
-        notice(listing.name, f"left out what was forgotten: {listed(left_out)}; to have it back, add it by its name")
+    for origin in left_out:
+        moves.mark_forgotten(change.db, origin)
+    if names := listed(os.path.relpath(origin, listing.root) for origin in left_out):
+        notice(listing.name, f"left out what was forgotten: {names}; to have it back, add it by its name")
     return files
 
 

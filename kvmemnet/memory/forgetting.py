@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from kvmemnet.memory.database import Database
-from kvmemnet.memory.moves import former_paths
+from kvmemnet.memory.moves import former_paths, mark_forgotten
 from kvmemnet.memory.origins import Source, depth_below, is_path, is_store, masked, origin_of, within
 from kvmemnet.memory.parts import Fingerprint, Part, Parts
 from kvmemnet.memory.store_format import ERASED, SENTENCE
@@ -72,6 +72,7 @@ def forget_source(change: Change, held: Holdings) -> None:
         inside = [part for part in held.parts if within(part.origin, root) or part.origin == masked(root)]
         if any(part.via or part.depth is None or part.depth > depth_below(part.origin, root) for part in inside):
             change.parts.save(Part(masked(root), home=inside[0].home, excluded=True))
+            mark_forgotten(change.db, root)
 
 
 def forget_fact(change: Change, id: int) -> None:
@@ -93,6 +94,7 @@ def keep_record(change: Change, part: Part) -> None:
     if part.forgotten:
         origin = masked(part.origin) if is_path(part.origin) else part.origin
         change.parts.save(part._replace(origin=origin, first=0, last=-1, source="", cited="", digest=None))
+        mark_forgotten(change.db, part.origin)
 
 
 def unforgotten(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from kvmemnet.identity import identity
 from kvmemnet.memory.database import Database
-from kvmemnet.memory.origins import from_here, lineage, masked
+from kvmemnet.memory.origins import from_here, is_masked, lineage, masked, within
 from kvmemnet.memory.parts import Part, Parts, at_or_below, bounds
 
 Moves = dict[str, str]  # from the path that the store knows to today's
@@ -20,16 +20,23 @@ Moves = dict[str, str]  # from the path that the store knows to today's
 
 def mark(db: Database, origins: Iterable[str]) -> None:
     """Notes the identity of these files, and of the folders above them, as landmarks."""
-    for path, now in _identities(origins).items():
-        if db.value("SELECT identity FROM landmarks WHERE origin = ?", os.fsencode(path)) != now:
-            db.run("REPLACE INTO landmarks VALUES (?, ?)", os.fsencode(path), now)
+    for path, number in _identities(origins).items():
+        _note(db, path, number)
+
+
+def mark_forgotten(db: Database, origin: str) -> None:
+    """Notes the identity of a file or folder without its name, so that renaming it does not bring it back."""
+    if (number := identity(origin)) is not None:
+        _note(db, masked(origin), number)
+        mark(db, lineage(origin)[1:2])
 
 
 def by_identity(db: Database, origins: Iterable[str]) -> Moves:
     """How these paths, and the folders above them, were renamed."""
     paths = {number: path for path, number in _identities(origins).items()}
     known = _landmarks(db, "identity IN (SELECT value FROM json_each(?))", json.dumps(list(paths)))
-    return {old: paths[number] for old, number in known if old != paths[number] and identity(old) != number}
+    found = ((old, number, masked(paths[number]) if is_masked(old) else paths[number]) for old, number in known)
+    return {old: new for old, number, new in found if old != new and identity(old) != number}
 
 
 def with_store(db: Database, roots: Iterable[str]) -> Moves:
@@ -63,7 +70,8 @@ def by_contents(db: Database, root: str, digests: Mapping[str, bytes | None]) ->
 def former_paths(db: Database, root: str) -> list[str]:
     """The paths under which the store may know what is at this root now."""
     moves = by_identity(db, [root]) | with_store(db, [root])
-    return list(dict.fromkeys([root, *(old + root.removeprefix(new) for old, new in moves.items())]))
+    earlier = [old + root.removeprefix(new) for old, new in moves.items() if within(root, new)]
+    return list(dict.fromkeys([root, *earlier]))
 
 
 def follow(db: Database, moves: Moves) -> None:
@@ -82,7 +90,7 @@ def follow(db: Database, moves: Moves) -> None:
     for path in marks:
         db.run("DELETE FROM landmarks WHERE origin = ?", os.fsencode(path))
     for path, number in marks.items():
-        db.run("REPLACE INTO landmarks VALUES (?, ?)", os.fsencode(moved(path)), number)
+        _note(db, moved(path), number)
 
 
 def _stayed(marks: Mapping[str, int], moves: Moves) -> Moves:
@@ -100,6 +108,11 @@ def _relocated(part: Part, origin: str) -> Part:
 def _identities(origins: Iterable[str]) -> dict[str, int]:
     paths = dict.fromkeys(path for origin in origins for path in lineage(origin))
     return {path: number for path in paths if (number := identity(path)) is not None}
+
+
+def _note(db: Database, path: str, number: int) -> None:
+    if db.value("SELECT identity FROM landmarks WHERE origin = ?", os.fsencode(path)) != number:
+        db.run("REPLACE INTO landmarks VALUES (?, ?)", os.fsencode(path), number)
 
 
 def _landmarks(db: Database, condition: str, *values: object) -> list[tuple[str, int]]:

@@ -1,6 +1,7 @@
 """Where facts came from. An origin is an absolute path, "-" for standard input or "" for what was typed."""
 
 import os
+import re
 from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
@@ -45,6 +46,10 @@ def masked(origin: str) -> str:
     """Stands for a file or folder whose name is forgotten. It lies in the same folder, and moves with that."""
     folder, name = os.path.split(origin)
     return f"{folder.rstrip(os.sep)}{os.sep}#{xxh3_64_hexdigest(os.fsencode(name))}"
+
+
+def is_masked(origin: str) -> bool:
+    return bool(re.search(r"#[0-9a-f]{16}$", origin))
 
 
 def from_here(origin: str) -> str:

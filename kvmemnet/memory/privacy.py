@@ -14,23 +14,26 @@ READ, ENTER = 0o044, 0o011  # for the group and for others
 
 
 def restrict(db: Database, sources: Iterable[Path]) -> None:
-    """Takes the store from its group, and from other users, if they cannot read one of these files."""
+    """Takes the store from its group, and from other users, if they cannot read a file at these absolute paths."""
     if not db.file:
         return
     status, shared_folders = db.file.stat(), set(db.file.parents)  # those guard the store as they do the file
 
-    @cache
     def shut_out(path: Path, needed: int) -> int:
         held = path.stat()
         others = held.st_mode & needed & OTHERS
         group = held.st_mode & needed & GROUP if held.st_gid == status.st_gid else others
         return (0 if group else GROUP) | (0 if others else OTHERS)
 
+    @cache
+    def shut_out_of(folder: Path) -> int:
+        if folder in shared_folders:
+            return 0
+        return shut_out(folder, ENTER) | (0 if folder == folder.parent else shut_out_of(folder.parent))
+
     mode = stat.S_IMODE(status.st_mode)
-    for source in filter(Path.is_file, map(Path.resolve, sources)):
-        barred = shut_out(source, READ)
-        for folder in set(source.parents) - shared_folders:
-            barred |= shut_out(folder, ENTER)
+    for source in filter(Path.is_file, (path.resolve() if path.is_symlink() else path for path in sources)):
+        barred = shut_out(source, READ) | shut_out_of(source.parent)
         if mode & barred:
             mode &= ~barred
             _set_mode(db, db.file, mode, source)
