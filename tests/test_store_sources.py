@@ -386,6 +386,19 @@ def test_format_1_follows_a_rename_and_keeps_a_files_format(monkeypatch):
     assert texts() == [CELLAR, SHED, PORCH] and open_memory("s.kvm").facts[2].kind == "document"
 
 
+@pytest.mark.parametrize(
+    ("lines", "left"), [([ATTIC, CELLAR, CELLAR, PORCH], [ATTIC, CELLAR, PORCH]), ([SHED], [SHED])]
+)
+def test_what_format_1_forgot_stays_out_or_the_doubt_is_named(lines, left, caplog):
+    write("a.txt", ATTIC, CELLAR, CELLAR)
+    created("s.kvm").add(readers.read_facts("a.txt"), "a.txt")
+    forget_in_store("s.kvm", [2])
+    as_format_1("s.kvm")
+    write("a.txt", *lines)
+    add("a.txt")
+    assert texts() == left and ("forget them again" in caplog.text) == (left == lines)
+
+
 def test_a_source_is_forgotten_from_a_compact_copy_of_format_1():
     write("big.kvm")
     created("s.kvm").add(readers.read_facts("old/notes"), "big.kvm")

@@ -15,7 +15,7 @@ from xxhash import xxh3_128
 from kvmemnet import readers
 from kvmemnet.errors import InputError
 from kvmemnet.memory import moves
-from kvmemnet.memory.forgetting import keep_record, unforgotten
+from kvmemnet.memory.forgetting import gaps_of, keep_record, unforgotten
 from kvmemnet.memory.origins import Source, depth_below, is_path, is_store, lineage, masked, origin_of
 from kvmemnet.memory.parts import Fingerprint, Part
 from kvmemnet.memory.privacy import restrict
@@ -108,7 +108,12 @@ def _add_files(change: Change, listing: Listing, options: Options) -> None:
         if len(old) == 1 and _is_unchanged(old[0], part):
             _keep(change, old[0], part)
         else:
-            facts = _parsed(name, part, may_be_empty=listing.is_folder or known)
+            facts: Iterable[Fact] = _parsed(name, part, may_be_empty=listing.is_folder or known)
+            if old and _may_have_gaps(old[0]):
+                facts = list(facts)
+                if (gaps := gaps_of(db, old[0], facts)) is None:
+                    notice(name, "has changed since an earlier release forgot some of its facts; forget them again")
+                part = part._replace(forgotten=gaps or frozenset())
             _replace(change, old, part, _checked(facts, options))
     _drop(change, [part for parts in held.values() for part in parts if not _is_from_elsewhere(part)])
     moves.mark(db, [part.origin for part in change.parts.within(root) if not part.is_empty])
@@ -180,6 +185,11 @@ def _format_in_digest(part: Part) -> str | None:
     if part.edition or not part.digest:
         return None
     return next((format for format in readers.FORMATS if _digest(part.origin, format) == part.digest), None)
+
+
+def _may_have_gaps(part: Part) -> bool:
+    """A store of format 1 dropped a file's digest when one of its facts was forgotten."""
+    return part.depth is None and part.digest is None and not part.via and not part.is_empty
 
 
 def _digest(file: str, format: str | None = None) -> bytes | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -108,6 +108,25 @@ def unforgotten(
             if (text, _occurrence(text, seen[text], absent)) in forgotten:
                 continue
         yield fact
+
+
+def gaps_of(db: Database, part: Part, facts: Sequence[Fact]) -> frozenset[Fingerprint] | None:
+    """Format 1 kept only a gap in the ids for a forgotten fact. These are the file's facts that fall in the gaps.
+
+    None if the file has changed so that they cannot be told.
+    """
+    text = "coalesce(text, subject || ' | ' || name || ' | ' || object)"
+    rows = f"facts JOIN relations ON relations.id = relation WHERE facts.id BETWEEN ? AND ? AND relation != {ERASED}"
+    held = dict(db.run(f"SELECT facts.id, {text} FROM {rows}", part.first, part.last))
+    parsed = dict(zip(range(part.first, part.last + 1), (fact.text for fact in facts)))
+    if any(parsed.get(id) != text for id, text in held.items()):
+        return None
+    gaps, seen = set(), Counter[str]()
+    for id, text in parsed.items():
+        seen[text] += 1
+        if id not in held:
+            gaps.add((_hashed(text), seen[text]))
+    return frozenset(gaps)
 
 
 def _fingerprint(db: Database, part: Part, id: int) -> Fingerprint:
