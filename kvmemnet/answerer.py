@@ -6,8 +6,9 @@ from pathlib import Path
 
 from kvmemnet.answer.guess import Guess
 from kvmemnet.errors import InputError
-from kvmemnet.memory.adding import Options, now
+from kvmemnet.memory.adding import now
 from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.replacing import Options
 from kvmemnet.memory.writing import Added
 from kvmemnet.model import Model
 from kvmemnet.networks.choice import Choice

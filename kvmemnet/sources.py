@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import groupby
 
-from kvmemnet.memory.adding import Options, add_sources
+from kvmemnet.memory.adding import add_sources
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.origins import Source, is_store, origin_of
+from kvmemnet.memory.replacing import Options
 from kvmemnet.memory.store import Store
 from kvmemnet.memory.writing import Added
 

@@ -1,5 +1,5 @@
-from kvmemnet.memory.adding import Options
 from kvmemnet.memory.origins import is_store
+from kvmemnet.memory.replacing import Options
 from kvmemnet.memory.store import Store
 from kvmemnet.sources import open_memory
 

@@ -16,7 +16,7 @@ from stores import created, read_into
 import kvmemnet
 from kvmemnet import Fact, InputError, Question, identity, readers, sqlite
 from kvmemnet.commands import main
-from kvmemnet.memory import adding, store_format
+from kvmemnet.memory import store_format, syncing
 from kvmemnet.sources import add_to_store, forget_in_store, open_memory
 
 ATTIC, SHED, CELLAR, PORCH = (f"Ana went to the {place}." for place in ("attic", "shed", "cellar", "porch"))
@@ -339,7 +339,7 @@ def test_what_another_release_derived_from_a_fact_goes_with_it():
 def test_a_new_edition_of_the_readers_parses_unchanged_files_again(monkeypatch):
     add("old/notes")
     assert add("old/notes").kept == 2
-    monkeypatch.setattr(adding, "EDITION", adding.EDITION + 1)
+    monkeypatch.setattr(syncing, "EDITION", syncing.EDITION + 1)
     assert add("old/notes").read == 2
 
 
@@ -378,7 +378,7 @@ def test_format_1_follows_a_rename_and_keeps_a_files_format(monkeypatch):
     write("notes/b.log", PORCH)
     add("notes"), add("notes/b.log", format="document")
     with closing(sqlite3.connect("s.kvm")) as db, db:
-        db.execute("UPDATE parts SET digest = ? WHERE id = 3", [adding._digest("notes/b.log", "document")])
+        db.execute("UPDATE parts SET digest = ? WHERE id = 3", [syncing._digest("notes/b.log", "document")])
     as_format_1("s.kvm")
     Path.cwd().rename("../new")
     write("notes/1.txt", CELLAR)
@@ -509,3 +509,12 @@ def test_what_was_forgotten_stays_out_of_a_renamed_file_or_folder():
     write("old/notes/final.txt", "Bo left.", ATTIC, CELLAR)
     add("old/notes")
     assert texts() == ["Bo left.", ATTIC]
+
+
+def test_what_was_forgotten_follows_a_file_from_one_folder_to_another():
+    write("inbox/a.txt", CELLAR, PORCH)
+    add("inbox", "old/notes")
+    forget_in_store("s.kvm", [1])
+    Path("inbox/a.txt").rename("old/notes/a.txt")
+    add("inbox"), add("old/notes")
+    assert sorted(texts()) == [ATTIC, PORCH, SHED]

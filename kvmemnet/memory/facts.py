@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from kvmemnet.memory.adding import Options, add_facts, add_sources
+from kvmemnet.memory.adding import add_facts, add_sources
 from kvmemnet.memory.origins import Source, is_path, origin_of
+from kvmemnet.memory.replacing import Options
 from kvmemnet.memory.store import END, PAGE, Store, nothing_to_forget
 from kvmemnet.memory.writing import Added, Change
 from kvmemnet.readers.words import fold

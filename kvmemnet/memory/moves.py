@@ -26,7 +26,8 @@ def mark(db: Database, origins: Iterable[str]) -> None:
 
 def mark_forgotten(db: Database, origin: str) -> None:
     """Notes the identity of a file or folder without its name, so that renaming it does not bring it back."""
-    if (number := identity(origin)) is not None:
+    known = db.value("SELECT identity FROM landmarks WHERE origin = ?", os.fsencode(origin))
+    if (number := identity(origin) or known) is not None:
         _note(db, masked(origin), number)
         mark(db, lineage(origin)[1:2])
 
