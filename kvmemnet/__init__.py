@@ -107,7 +107,7 @@ def evaluate(
     (names, sets), (sources, _) = _parted(data), _parted(memory)
     sets = (test_sets(names, encoding) if names else []) + sets
     read = {question.source for found in sets for question in found.questions}
-    refuse_inputs([predictions, html], [*read, *sources, model])
+    refuse_inputs([predictions, html], [*read, model], sources)
     with writing(predictions if is_first() else None) as lines, writing(html if is_first() else None) as page:
         qa = load(model, sources, format, min_confidence, parts, device, encoding)
         return evaluate_sets(qa, sets, predictions is not None, html is not None, lines, page)

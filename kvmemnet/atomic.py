@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
-
 SCRATCH = ".kvmemnet-draft-"
 GRACE = 60  # seconds that a writer has between making its scratch folder and locking it
 
@@ -20,6 +18,8 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[Path]:
 
     Only an empty folder is replaced. Without `overwrite`, a file that got there first stays.
     """
+    from filelock import FileLock  # slow to import
+
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     contents(path.parent)
@@ -40,6 +40,8 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[Path]:
 
 def contents(folder: Path) -> list[Path]:
     """What a folder holds, drafts aside. Those of writers that were killed are deleted."""
+    from filelock import FileLock
+
     entries = list(folder.iterdir())
     drafts = {entry for entry in entries if entry.name.startswith(SCRATCH)}
     for scratch in drafts:

@@ -1,31 +1,36 @@
 """Files of results, which never take the place of an input."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
 from typing import TextIO
 
 from kvmemnet.atomic import replacing
 from kvmemnet.errors import InputError
+from kvmemnet.readers.html import is_own_page
+from kvmemnet.readers.structured import is_own_answer
 
 Name = str | os.PathLike[str]
+HEAD = 1 << 20  # characters that show whether a file is an earlier result
 MODELS = Path(__file__).parent / "models"
 
 
-def refuse_inputs(outputs: Iterable[Name | None], inputs: Iterable[Name | None]) -> None:
-    """An input is a file, a folder of them or "-". Files are told by identity, so links and spellings do not matter."""
+def refuse_inputs(outputs: Iterable[Name | None], inputs: Collection[Name | None], memory: Collection[Name]) -> None:
+    """An input or a source of memory is a file, a folder of them or "-". Memory never reads our own results.
+
+    Files are told by identity, so links and spellings do not matter.
+    """
     paths = [Path(output) for output in outputs if output is not None]
     for one, other in combinations(paths, 2):
         if one.resolve() == other.resolve():
             raise InputError("two results cannot share a file; give each its own", one)
-    if not (taken := [path for path in paths if path.is_file()]):
-        return
-    for held in (held for name in {*inputs, MODELS} if name for held in _files(name)):
-        for path in taken:
-            if os.path.samestat(held, path.stat()):
-                raise InputError("this file is part of the input; write the result somewhere else", path)
+    for path in filter(Path.is_file, paths):
+        read, status = {*inputs, MODELS, *(() if _is_result(path) else memory)}, path.stat()
+        if any(os.path.samestat(held, status) for name in read if name for held in _files(name)):
+            raise InputError("this file is part of the input; write the result somewhere else", path)
 
 
 @contextmanager
@@ -39,6 +44,13 @@ def writing(output: Name | None) -> Iterator[TextIO | None]:
         if path.is_file() or not path.exists():  # a device or a pipe, such as /dev/stdout, is never replaced
             path = stack.enter_context(replacing(path))
         yield stack.enter_context(path.open("w", encoding="utf-8", errors="backslashreplace"))
+
+
+def _is_result(path: Path) -> bool:
+    with suppress(OSError, ValueError, RecursionError), path.open(encoding="utf-8") as file:
+        head = file.read(HEAD)
+        return is_own_page(head) or is_own_answer(json.loads(head.partition("\n")[0]))
+    return False
 
 
 def _files(name: Name) -> Iterator[os.stat_result]:

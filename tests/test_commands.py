@@ -286,3 +286,14 @@ def test_every_command_that_reads_takes_an_encoding():
     run("evaluate", "q.jsonl", "--memory", "dom.txt", "--min-accuracy", "1", *given)
     shell = CliRunner().invoke(main, ["shell", "--device", "cpu", *given], input="/load dom.txt\nWhere is Ana?\n")
     assert "łaźnia  (confidence" in shell.stdout
+
+
+@pytest.mark.parametrize("page", ["hops.html", "hops.txt", "hops.md"])
+def test_results_written_into_a_memory_folder_do_not_become_memory(page):
+    Path("notes").mkdir()
+    Path("house.txt").rename("notes/house.txt")
+    for _ in range(2):
+        asked = run("ask", "Where is the lamp?", "--memory", "notes", "--html", f"notes/{page}")
+        assert asked.stdout.startswith("attic") and "draft" not in asked.stderr
+        run("evaluate", questions({}), "--memory", "notes", "--predictions", "notes/answers.jsonl")
+    assert [slot["text"] for slot in json.loads(run("memory", "show", "notes", "--json").stdout)] == HOUSE

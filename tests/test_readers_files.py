@@ -193,3 +193,8 @@ def test_babi_loses_its_questions_with_a_notice(read, caplog, gap):
     facts = read(f"1 Ana hid.\n2 Who hid?{gap}Ana{gap}1\n" * 2)
     assert [(fact.text, fact.line) for fact in facts] == [("Ana hid.", 1), ("Ana hid.", 3)]
     assert "less its questions (2)" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8", "utf-8-sig", "utf-16"])
+def test_a_named_encoding_does_not_garble_unicode(read, encoding):
+    assert read("Łucja śpi.".encode(encoding), encoding="cp1250")[0].text == "Łucja śpi."

@@ -518,3 +518,12 @@ def test_what_was_forgotten_follows_a_file_from_one_folder_to_another():
     Path("inbox/a.txt").rename("old/notes/a.txt")
     add("inbox"), add("old/notes")
     assert sorted(texts()) == [ATTIC, PORCH, SHED]
+
+
+def test_a_database_is_read_again_for_rows_that_are_only_in_its_log():
+    with closing(sqlite3.connect("pets.db", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE pets (name); INSERT INTO pets VALUES ('Rex')")
+        add("pets.db")
+        db.execute("INSERT INTO pets VALUES ('Tom')")
+        add("pets.db")
+    assert texts() == ["Rex | name | Rex", "Tom | name | Tom"]

@@ -43,7 +43,7 @@ def ask(
 
     # Under an ASCII locale, the bytes of other letters arrive undecoded.
     question = question.encode(errors="surrogateescape").decode(errors="surrogateescape")
-    refuse_inputs([html], [*memory, model])
+    refuse_inputs([html], [model], memory)
     with writing(html) as page:
         qa = kvmemnet.load(model, memory, format, min_confidence, device=device, encoding=encoding)
         answer = qa.ask(question, explain=explain or bool(page))

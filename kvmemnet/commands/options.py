@@ -35,7 +35,7 @@ format = click.option(
     "--format", metavar="KIND", help="Read sources as story, triples, table or document, whatever they look like."
 )
 encoding = click.option(
-    "--encoding", metavar="NAME", help="Read text files in this encoding, such as cp1250. Default: detect each file's."
+    "--encoding", metavar="NAME", help="The encoding of text that is not Unicode, such as cp1250. Default: a guess."
 )
 min_confidence = click.option(
     "--min-confidence",

@@ -149,7 +149,7 @@ def _digest(file: str, format: str | None = None) -> bytes | None:
         return None
     with Path(file).open("rb") as content:
         hashed = hashlib.file_digest(content, xxh3_128)
-    if (log := Path(f"{file}-wal")).is_file():  # the latest changes to a SQLite database
+    if (log := readers.write_ahead_log(file)).is_file():
         hashed.update(_digest(str(log)) or b"")
     hashed.update(os.fsencode(f"\0{Path(file).name}\0{format}"))
     return hashed.digest()

@@ -28,7 +28,7 @@ _SHADOW = re.compile(r"(.*)_(?:data|idx|content|docsize|config|segments|segdir|s
 
 def write_ahead_log(path: str | Path) -> Path:
     """Where a database keeps rows that are committed but not yet in its own file. It may not exist."""
-    return Path(f"{Path(path).resolve()}-wal")
+    return Path(f"{Path(path).resolve() if Path(path).is_symlink() else path}-wal")
 
 
 def read_database(file: File) -> Iterator[Fact]:

@@ -14,7 +14,7 @@ from kvmemnet.readers.documents import read_markdown
 from kvmemnet.readers.files import File, NoFacts, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.folders import files_under
 from kvmemnet.readers.grids import read_grid
-from kvmemnet.readers.html import is_html, read_html
+from kvmemnet.readers.html import is_html, is_own_page, read_html
 from kvmemnet.readers.pdf import read_pdf
 from kvmemnet.readers.prose import located
 from kvmemnet.readers.rst import read_rst
@@ -141,6 +141,8 @@ def _syntax(file: File, head: str, format: str | None) -> str:
     suffix = file.suffix
     tabular = format in ("triples", "table")
     as_prose = format in ("story", "document")
+    if is_own_page(head):  # whatever name it was saved under
+        return "html"
     if not tabular and suffix in _MARKDOWN:
         return "markdown"
     if not tabular and suffix in _RST:

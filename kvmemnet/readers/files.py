@@ -22,6 +22,7 @@ MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its
 _HEAD = 1 << 22  # bytes that decide the encoding
 _BLOCK = 1 << 20
 _PIECE = 1 << 12
+_UNMISTAKABLE = "utf-8", "utf-8-sig", "utf-16", "utf-32"  # as chardet names them; the last three have a byte-order mark
 Lines = list[tuple[int, str]]
 
 
@@ -72,7 +73,10 @@ class File(NamedTuple):
         # Offered the code pages of DOS and old Macs as well, it misreads more of the far commoner Windows files.
         era = chardet.EncodingEra.MODERN_WEB
         guess = chardet.detect(self._sample(), encoding_era=era, max_bytes=_HEAD)
-        encoding = self.encoding or guess["encoding"] or "utf-8"
+        encoding = guess["encoding"] or "utf-8"
+        # One --encoding serves a whole folder, now and when it is added again, and must not garble its Unicode files.
+        is_unicode = (guess["encoding"] or "").lower() in _UNMISTAKABLE
+        encoding = encoding if is_unicode else self.encoding or encoding
         if not self.encoding and not encoding.lower().startswith(("utf", "ascii")):
             notice(self.source, f"read as {encoding}, which is a guess; if letters look wrong, give --encoding")
         text = io.TextIOWrapper(self.data, encoding)

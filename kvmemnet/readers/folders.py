@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from kvmemnet.atomic import SCRATCH
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import listed, notice
 
 _CLUTTER = {".git", ".hg", ".svn", ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
-_SQLITE_PARTS = "-wal", "-shm", "-journal"  # read with their database
+_SQLITE_PARTS = "wal", "shm", "journal"
 
 
 def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
@@ -24,17 +25,18 @@ def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
             hidden = path.name.startswith((".", "~$"))  # Office marks an open file with the second
             if path.is_file() and not hidden and wanted(path):
                 files.append(path)
-            elif (
-                path.name.endswith(_SQLITE_PARTS)
-                and path.with_name(path.name.rpartition("-")[0] or path.name).is_file()
-            ):
-                continue
-            elif hidden or path.is_symlink() or not path.is_dir():
+            elif (hidden or path.is_symlink() or not path.is_dir()) and not _is_working_file(path):
                 skipped.append(path.relative_to(folder).as_posix())
         folders[:] = [name for name in folders if name not in _CLUTTER and not name.startswith((".", "~$"))]
     if skipped:
         notice(folder, f"skipped {listed(sorted(skipped, key=lambda name: ('/.' in f'/{name}', natural(name))), 20)}")
     return sorted(files, key=natural)
+
+
+def _is_working_file(path: Path) -> bool:
+    """Part of a database beside it, or a result that we are writing."""
+    whole, _, part = path.name.rpartition("-")
+    return path.name.startswith(SCRATCH) or part in _SQLITE_PARTS and bool(whole) and path.with_name(whole).is_file()
 
 
 def natural(name: str | Path) -> str:

@@ -20,7 +20,7 @@ Read = Callable[[], Records]  # records are read several times, and not held
 
 def read_records(read: Read, source: str, title: str, format: str | None) -> Iterable[Fact]:
     first = [record for _, record in islice(read(), 2)]
-    if first and first[0].keys() >= _ANSWER_FIELDS:
+    if first and is_own_answer(first[0]):
         raise NoFacts("holds kvmemnet's own answers, which are not taken for facts", source)
     if len(first) != 1:
         return _read_rows(read, source, title, format)
@@ -35,6 +35,10 @@ def read_records(read: Read, source: str, title: str, format: str | None) -> Ite
             _read_rows(_by_position(rows), source, name, format) for name, rows in tables.items()
         )
     return _read_rows(read, source, title, format)
+
+
+def is_own_answer(record: object) -> bool:
+    return isinstance(record, dict) and record.keys() >= _ANSWER_FIELDS
 
 
 def _by_position(records: list[Record]) -> Read:
