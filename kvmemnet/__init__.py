@@ -70,6 +70,7 @@ def train(
     **settings: Any,
 ) -> Progress:
     """Trains a model and saves it in `out`. Keywords are fields of `Settings`, and override the `config` file."""
+    from kvmemnet.memory.document_rows import as_text
     from kvmemnet.model import Model
     from kvmemnet.readers import training_sets
     from kvmemnet.settings import Settings, read_config
@@ -82,7 +83,7 @@ def train(
     names, sets = _parted(data)
     training, validation = training_sets(names, encoding) if names else ([], [])
     base = Model.open(start_from, **parts or {}) if start_from else None
-    facts, report = open_memory(memory, format, encoding).facts, progress or (lambda _: None)
+    facts, report = as_text(open_memory(memory, format, encoding).facts), progress or (lambda _: None)
     return train_sets(training + sets, validation, facts, Path(out), resume, base, given, dict(parts or {}), report)
 
 

@@ -92,9 +92,9 @@ def _read(file: File, format: str | None) -> Iterable[Fact]:
     title = "" if file.source == "-" else unpacked(file.source).stem
     match container(file):
         case "pdf":
-            return read_pdf(file, title)
+            return read_pdf(file, title, format)
         case "docx":
-            return read_docx(file, title)
+            return read_docx(file, title, format)
         case "workbook":
             return read_workbook(file, title, format)
         case "sqlite":
@@ -125,11 +125,11 @@ def _read_text(file: File, title: str, format: str | None) -> Iterable[Fact]:
         case "json":
             return read_records(lambda: objects.json_records(text, source), source, title, format)
         case "markdown":
-            return read_markdown(text, source, title)
+            return read_markdown(text, source, title, format)
         case "rst":
-            return read_rst(text, source, title)
+            return read_rst(text, source, title, format)
         case "html":
-            return read_html(text, source, title)
+            return read_html(text, source, title, format)
         case "numbered":
             return babi.read_numbered(text, source)
     heading = title if format == "document" else None
