@@ -107,7 +107,7 @@ def test_another_folder_of_the_same_name_replaces_nothing(monkeypatch, caplog):
     write("next/notes/1.txt", CELLAR)  # it may well get the inodes of the deleted ones
     monkeypatch.chdir("next")
     add_to_store("../s.kvm", ["notes"])
-    assert texts("../s.kvm") == [ATTIC, SHED, CELLAR] and "old/notes, which is gone" in caplog.text
+    assert texts("../s.kvm") == [ATTIC, SHED, CELLAR] and "kept the facts of its namesake" in caplog.text
 
 
 def test_a_store_moved_alone_keeps_its_sources():
@@ -228,7 +228,7 @@ def test_a_source_left_with_no_facts_loses_its_old_ones(source):
     write("old/notes/more/2.txt") if source.endswith(".txt") else Path("old/notes/more/2.txt").unlink()
     assert add(source).erased == 1 and texts() == [ATTIC]
     with pytest.raises(InputError, match="no facts|is empty"):
-        add(source)
+        add_to_store("other.kvm", [source])
 
 
 def test_a_compact_copy_keeps_sources_times_and_what_was_forgotten():
@@ -282,13 +282,14 @@ def test_adding_files_by_name_takes_as_many_steps_for_each(monkeypatch):
     def cost(count):
         for number in range(count):
             write(f"{count}/{number}.txt", f"Ana counted {number}.")
-        names = [f"{count}/{number}.txt" for number in range(count)]
+            write(f"{count}/{number}/same.txt", ATTIC)
+        names = list(Path(str(count)).iterdir())
         steps.clear()
         add_to_store(f"{count}.kvm", names), add_to_store(f"{count}.kvm", names), open_memory(names).facts
         return len(steps) / count
 
     monkeypatch.setattr(sqlite, "connect", counting)
-    assert cost(400) < 1.3 * cost(100)
+    assert cost(300) < 1.3 * cost(75)
 
 
 def test_files_of_one_name_are_told_apart(monkeypatch):
@@ -507,8 +508,9 @@ def test_what_was_forgotten_stays_out_of_a_renamed_file_or_folder():
     Path("old/notes/3.txt").rename("old/notes/4.txt")
     Path("old/notes/1.txt").unlink()
     write("old/notes/final.txt", "Bo left.", ATTIC, CELLAR)
+    write("old/notes/unrelated.txt", "Cy left.", CELLAR)
     add("old/notes")
-    assert texts() == ["Bo left.", ATTIC]
+    assert texts() == ["Bo left.", ATTIC, "Cy left.", CELLAR]
 
 
 def test_what_was_forgotten_follows_a_file_from_one_folder_to_another():
@@ -527,3 +529,93 @@ def test_a_database_is_read_again_for_rows_that_are_only_in_its_log():
         db.execute("INSERT INTO pets VALUES ('Tom')")
         add("pets.db")
     assert texts() == ["Rex | name | Rex", "Tom | name | Tom"]
+
+
+def test_a_store_that_was_compacted_meanwhile_replaces_its_own_copies():
+    add_to_store("a.kvm", ["old/notes"])
+    kvmemnet.load(memory="a.kvm").tell("Bo left. Cy left.")
+    add("a.kvm")
+    forget_in_store("s.kvm", [3])
+    forget_in_store("a.kvm", sources=["old/notes/1.txt"])
+    add_to_store("compact.kvm", ["a.kvm"])
+    Path("compact.kvm").replace("a.kvm")
+    add("a.kvm")
+    assert texts() == [SHED, "Cy left."]
+
+
+def test_an_old_store_does_not_bring_back_an_old_version_or_a_forgotten_folder():
+    add_to_store("a.kvm", ["old/notes"])
+    add("a.kvm")
+    write("old/notes/1.txt", CELLAR)
+    add("old/notes/1.txt"), add("a.kvm")
+    assert texts() == [CELLAR, SHED]
+    add_to_store("b.kvm", ["a.kvm"])
+    forget_in_store("b.kvm", sources=["old/notes"])
+    add_to_store("b.kvm", ["a.kvm"])
+    assert texts("b.kvm") == [] and b"notes" not in Path("b.kvm").read_bytes()
+
+
+def test_a_store_copied_into_another_project_keeps_its_facts():
+    add_to_store("old/s.kvm", ["old/notes"])
+    write("next/notes/february.txt", CELLAR)
+    shutil.copy("old/s.kvm", "next")
+    add_to_store("next/s.kvm", ["next/notes"])
+    assert texts("next/s.kvm") == [ATTIC, SHED, CELLAR]
+
+
+def test_a_store_renamed_and_then_copied_with_its_project_follows():
+    add_to_store("old/first.kvm", ["old/notes"])
+    Path("old/first.kvm").rename("old/s.kvm")
+    shutil.copytree("old", "copy")
+    add_to_store("copy/s.kvm", ["copy/notes"])
+    assert texts("copy/s.kvm") == [ATTIC, SHED]
+
+
+def test_format_1_follows_a_rename_that_is_seen_from_outside():
+    add_to_store("old/s.kvm", ["old/notes"])
+    as_format_1("old/s.kvm")
+    Path("old").rename("new")
+    write("new/notes/1.txt", CELLAR)
+    add_to_store("new/s.kvm", ["new/notes"])
+    assert texts("new/s.kvm") == [CELLAR, SHED]
+
+
+def test_a_named_file_is_still_read_after_it_was_empty(caplog):
+    write("old/notes/b.log", "x | likes | y")
+    add("old/notes/b.log", format="triples")
+    for lines in [], ["x | likes | z"]:
+        write("old/notes/b.log", *lines)
+        caplog.clear()
+        add("old/notes")
+    assert texts() == ["x | likes | z", ATTIC, SHED] and not caplog.text
+
+
+def test_what_was_forgotten_stays_out_of_a_backup_copy():
+    write("old/notes/1.txt", ATTIC, PORCH, CELLAR)
+    add("old/notes")
+    forget_in_store("s.kvm", [3])
+    Path("old/notes/1.txt").rename("old/notes/1-old.txt")
+    shutil.copy("old/notes/1-old.txt", "old/notes/1.txt")
+    add("old/notes")
+    assert CELLAR not in texts() and texts().count(PORCH) == 2
+
+
+def test_a_folder_read_beside_its_store_leaves_out_what_that_forgot_and_forgets_there_too():
+    write("old/notes/1.txt", ATTIC, CELLAR)
+    add("old/notes")
+    forget_in_store("s.kvm", [2], ["old/notes/more"])
+    Path("old").rename("new")
+    assert texts("s.kvm", "new/notes") == [ATTIC]
+    assert len(open_memory(["s.kvm", "new/notes"]).forget(source="new/notes/1.txt")) == 1 and texts() == []
+
+
+def test_a_linked_file_in_a_folder_goes_by_the_name_of_the_link():
+    write("elsewhere.txt", CELLAR)
+    Path("old/notes/link.txt").symlink_to("../../elsewhere.txt")
+    add("old/notes"), add("old/notes/link.txt")
+    assert texts() == [ATTIC, CELLAR, SHED] and forget_in_store("s.kvm", sources=["old/notes/link.txt"]) == 1
+
+
+def test_python_forgets_any_collection_of_ids():
+    memory = open_memory("old/notes")
+    assert memory.forget([]) == [] and len(memory.forget({1, 2})) == 2

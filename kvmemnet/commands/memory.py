@@ -41,7 +41,8 @@ def add(store: str, sources: tuple[str, ...], format: str | None, encoding: str 
 
     added = add_to_store(store, sources, format, encoding)
     kept = f" Kept {counted(added.kept, 'fact')} of files that had not changed." if added.kept else ""
-    print(visible(f"Saved {counted(added.read, 'fact')} in {store}.{kept}"))
+    erased = f" Erased {counted(added.erased, 'old fact')}." if added.erased else ""
+    print(visible(f"Saved {counted(added.read, 'fact')} in {store}.{kept}{erased}"))
 
 
 @memory.command()

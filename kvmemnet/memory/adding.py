@@ -3,26 +3,32 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from kvmemnet import readers
 from kvmemnet.memory import moves
 from kvmemnet.memory.copying import copy_store
+from kvmemnet.memory.fingerprints import likenesses
 from kvmemnet.memory.origins import Source, is_path, is_store, masked
 from kvmemnet.memory.parts import Part
 from kvmemnet.memory.privacy import restrict
 from kvmemnet.memory.replacing import Options, checked, drop, replace
 from kvmemnet.memory.syncing import listing_of, sync
 from kvmemnet.memory.writing import Change
+from kvmemnet.readers.files import notice
 from kvmemnet.records import Fact
 
 
 def add_sources(change: Change, sources: Sequence[Source], options: Options) -> None:
-    listings = [listing_of(os.fspath(source)) for source in sources]
+    listings = [listing_of(change.parts, os.fspath(source)) for source in sources]
     roots = [listing.root for listing in listings if is_path(listing.root)]
     files = [origin for listing in listings for origin in listing.files if is_path(origin)]
     moves.follow(change.db, moves.by_identity(change.db, [*roots, *files]))
-    moves.follow(change.db, moves.with_store(change.db, roots))
+    moves.follow(change.db, along := moves.with_store(change.db, roots))
+    for old, new in islice(along.items(), 1):
+        notice(new, f"taken for {old}, which lay at the same place beside the store; its facts are replaced")
+    known = likenesses(change.db)
     for listing in listings:
         if listing.name == "-":
             restrict(change.db, [Path("/dev/stdin")])
@@ -31,7 +37,7 @@ def add_sources(change: Change, sources: Sequence[Source], options: Options) -> 
         elif is_store(listing.name):
             copy_store(change, listing.name, options)
         else:
-            sync(change, listing, options)
+            sync(change, listing, options, known)
 
 
 def add_facts(change: Change, facts: Iterable[Fact], origin: str) -> None:

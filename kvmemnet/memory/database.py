@@ -65,7 +65,7 @@ class Database:
 
     def upgrade(self) -> None:
         """Inside a transaction that writes."""
-        store_format.upgrade(self._db, self.file.name if self.file else "")
+        store_format.upgrade(self._db, self.file)
         self.format = FORMAT
 
     def discard(self) -> None:
@@ -151,7 +151,7 @@ class Database:
         self.format = version
         store_format.drop_preview(self._db)
         if version < FORMAT:
-            store_format.preview(self._db, self.file.name)
+            store_format.preview(self._db, self.file)
 
     def damaged(self) -> InputError:
         return InputError(DAMAGED, self.path or "")

@@ -126,23 +126,35 @@ class Memory:
 
     def read(self, sources: Sequence[Source], options: Options, save: bool = True) -> Added:
         """Adds files, folders and stores, each in place of what came from it before."""
-        return self._add(lambda change: add_sources(change, sources, options), list(map(origin_of, sources)), save)
+        origins = list(map(origin_of, sources))
+        # Files that are read beside a store leave out what it has forgotten of them.
+        others = [] if save and self.store else self._stores[:-1]
+        records = [record for store in others for record in store.records(filter(is_path, origins))]
 
-    def forget(self, id: int | Sequence[int] | None = None, source: Source | None = None) -> list[Fact]:
+        def write(change: Change) -> None:
+            for record in records:
+                change.parts.save(record)
+            add_sources(change, sources, options)
+
+        return self._add(write, origins, save)
+
+    def forget(self, id: int | Iterable[int] | None = None, source: Source | None = None) -> list[Fact]:
         """Removes some facts, or all that came from a file or folder. Returns what was removed."""
-        ids = [] if id is None else list(dict.fromkeys(id)) if isinstance(id, Sequence) else [int(id)]
-        if source is None and not ids:
+        if id is None and source is None:
             raise nothing_to_forget(None)
+        ids = [] if id is None else list(dict.fromkeys(id)) if isinstance(id, Iterable) else [int(id)]
         numbered = [self._located(number) for number in ids]
-        sourced = {store: store.facts_from(source) for store in self._held()} if source is not None else {}
-        if source is not None and all(facts is None for facts in sourced.values()):
+        holders = [] if source is None else [store for store in self._held() if self._has(store, source)]
+        if source is not None and not holders:
             raise nothing_to_forget(source)
+        gone = [fact for _, _, fact in numbered]
         for store in self._held():
             own_ids = [own for holder, own, _ in numbered if holder is store]
-            sources = [source] if source is not None and sourced[store] is not None else []
+            sources = [source] if source is not None and store in holders else []
+            gone += [fact for name in sources for fact in store.facts_from(name)]
             if own_ids or sources:
                 store.forget(own_ids, sources) if self._is_writable(store) else store.hide(own_ids, sources)
-        return [fact for _, _, fact in numbered] + [fact for facts in sourced.values() for fact in facts or ()]
+        return gone
 
     def clear(self) -> None:
         for store in self._held():
@@ -205,6 +217,10 @@ class Memory:
             if (own := self._own_id(store, id)) and (fact := store.fact(own)):
                 return store, own, fact
         raise nothing_to_forget(id)
+
+    def _has(self, store: Store, source: Source) -> bool:
+        """What is hidden in a store that is only read has been forgotten already."""
+        return store.has(source) if self._is_writable(store) else bool(store.facts_from(source))
 
     def _is_writable(self, store: Store) -> bool:
         return store in (self.store, self._unsaved)

@@ -6,15 +6,16 @@ identity on disk, the same place beside a store that moved too, or the same cont
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kvmemnet.identity import identity
 from kvmemnet.memory.database import Database
-from kvmemnet.memory.origins import from_here, is_masked, lineage, masked, within
+from kvmemnet.memory.origins import from_here, is_masked, is_path, lineage, masked, within
 from kvmemnet.memory.parts import Part, Parts, at_or_below, bounds
 
+MOST_TWINS = 20  # files of one name and contents that are looked at; more are boilerplate, which shows nothing
 Moves = dict[str, str]  # from the path that the store knows to today's
 
 
@@ -27,7 +28,7 @@ def mark(db: Database, origins: Iterable[str]) -> None:
 def mark_forgotten(db: Database, origin: str) -> None:
     """Notes the identity of a file or folder without its name, so that renaming it does not bring it back."""
     known = db.value("SELECT identity FROM landmarks WHERE origin = ?", os.fsencode(origin))
-    if (number := identity(origin) or known) is not None:
+    if is_path(origin) and (number := identity(origin) or known) is not None:
         _note(db, masked(origin), number)
         mark(db, lineage(origin)[1:2])
 
@@ -40,19 +41,38 @@ def by_identity(db: Database, origins: Iterable[str]) -> Moves:
     return {old: new for old, number, new in found if old != new and identity(old) != number}
 
 
-def with_store(db: Database, roots: Iterable[str]) -> Moves:
-    """Those of the roots that were moved or copied along with the store, as by a clone or a backup."""
-    if not db.file:
-        return {}
-    moves, here = {}, os.fsencode(db.file)
-    homes = db.run("SELECT DISTINCT CAST(home AS BLOB) FROM parts WHERE home < ? OR home > ?", here, here)
-    for home in [Path(os.fsdecode(home)) for (home,) in homes]:
-        for root in (root for root in roots if Path(root).anchor == db.file.anchor):
-            old = os.path.normpath(home.parent / os.path.relpath(root, db.file.parent))
-            left_behind = Path(old).exists() and not home.exists()  # the store moved alone
-            if old != root and not left_behind and any(part.home == str(home) for part in Parts(db).of(old)):
-                moves[old] = root
+def with_store(db: Database, roots: Sequence[str]) -> Moves:
+    """Those of the roots that were moved or copied along with the store, as by a clone or a backup.
+
+    If p/s.kvm had p/notes and is now q/s.kvm, then q/notes is p/notes, provided that it has half of its files.
+    """
+    moves = {}
+    for home, old, root in _counterparts(db, roots):
+        store_moved_alone = Path(old).exists() and not any(Path(home).glob("*.kvm"))
+        parts = [part for part in Parts(db).of(old) if part.home == home or part.is_of_format_1]
+        files = [Path(root + part.origin.removeprefix(old)) for part in parts if not part.is_empty]
+        if old != root and parts and not store_moved_alone and 2 * sum(map(Path.exists, files)) >= len(files):
+            moves[old] = root
     return moves
+
+
+def _counterparts(db: Database, roots: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """Each folder that the store may have been in, with the path that stood to it as a root stands to it now."""
+    if not db.file:
+        return
+    here = os.fsencode(db.file.parent)
+    rows = db.run("SELECT DISTINCT CAST(home AS BLOB) FROM parts WHERE home < ? OR home > ?", here, here)
+    homes = [os.fsdecode(home) for (home,) in rows]
+    # Format 1 noted no home, so any folder above its files may have been one.
+    by_name = defaultdict(set)
+    for part in Parts(db).where("home IS NULL AND depth IS NULL AND length(origin) > 1"):
+        for path in lineage(part.origin):
+            by_name[Path(path).name].add(path)
+    for root in (root for root in roots if Path(root).anchor == db.file.anchor):
+        relative = os.path.relpath(root, db.file.parent)
+        namesakes = (path for path in by_name[Path(root).name] if path.endswith(os.sep + relative))
+        for home in [*homes, *(path.removesuffix(os.sep + relative) for path in namesakes)]:
+            yield home, os.path.normpath(Path(home, relative)), root
 
 
 def by_contents(db: Database, root: str, digests: Mapping[str, bytes | None]) -> Moves:
@@ -60,7 +80,7 @@ def by_contents(db: Database, root: str, digests: Mapping[str, bytes | None]) ->
     parts, shared = Parts(db), Counter[str]()
     for origin, digest in digests.items():
         tail = origin.removeprefix(root)
-        twins = parts.where("digest = ?", digest)
+        twins = parts.where("id IN (SELECT id FROM parts WHERE digest = ? LIMIT ?)", digest, MOST_TWINS)
         shared.update({twin.origin.removesuffix(tail) for twin in twins if twin.origin.endswith(tail)})
     for old, count in shared.most_common():
         if not Path(old).exists() and 2 * count > len(parts.within(old)):
@@ -80,6 +100,7 @@ def follow(db: Database, moves: Moves) -> None:
     parts = Parts(db)
     marks = dict(row for old in moves for row in _landmarks(db, at_or_below("origin"), *bounds(old)))
     moving = {part.id: part for old in moves for part in parts.of(old)}
+    # A path goes the way of the nearest of these that it lies in.
     routes = _stayed(marks, moves) | moves | {masked(old): masked(new) for old, new in moves.items()}
 
     def moved(path: str) -> str:
@@ -95,7 +116,7 @@ def follow(db: Database, moves: Moves) -> None:
 
 
 def _stayed(marks: Mapping[str, int], moves: Moves) -> Moves:
-    """What was put back where it had been, inside a folder that was renamed."""
+    """What was put back where it had been: after `mv p q; mkdir p; mv q/notes p`, that is p/notes."""
     renamed = {old for old in moves if old in marks and identity(old) != marks[old]}
     inside = (path for path in marks if not renamed.isdisjoint(lineage(path)))
     return {path: path for path in inside if identity(path) == marks[path]}

@@ -15,6 +15,12 @@ def origin_of(source: Source | None) -> str:
     return os.path.realpath(name) if is_path(name) else name
 
 
+def link_origin(source: Source) -> str:
+    """The origin that a folder gives a linked file in it: the link's own place, and not the target's."""
+    path = Path(source)
+    return str(path.parent.resolve() / path.name) if path.is_symlink() and path.is_file() else origin_of(source)
+
+
 def is_path(origin: str) -> bool:
     return origin not in ("", "-")
 

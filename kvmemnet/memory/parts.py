@@ -2,12 +2,13 @@
 
 import json
 import os
+import secrets
 from typing import Any, NamedTuple
 
 from kvmemnet.memory.database import Database
-from kvmemnet.memory.origins import masked
+from kvmemnet.memory.origins import is_path, masked
 
-Fingerprint = tuple[int, int]  # a hash of a fact's text, and which occurrence of that text in its file it is
+Fingerprint = tuple[int, int]  # see fingerprints.py
 AFTER_SEPARATOR = chr(ord(os.sep) + 1)  # in sorting
 PATHS = "origin", "source", "cited", "home", "via"  # kept as bytes, since a path need not be valid Unicode
 
@@ -15,25 +16,32 @@ PATHS = "origin", "source", "cited", "home", "via"  # kept as bytes, since a pat
 class Part(NamedTuple):
     """The facts of one file, or of one telling. They have the ids from `first` to `last`.
 
-    A part with no facts records what was forgotten of a file or folder, under a masked origin.
+    A part with no facts is a record, under a masked origin. It says that a whole file or folder was forgotten
+    (`excluded`), or keeps what was forgotten of a file, and its options, while that file is empty or gone.
     """
 
     origin: str
     id: int = 0  # its place in time, which it keeps when it is replaced; 0 until it is saved
+    key: int = 0  # random, and the same in every store that it is copied to; 0 until it is saved
     first: int = 0
     last: int = -1
     source: str = ""  # the name that its facts' checksums cover
     cited: str = ""  # that name, or the file's new one after a move
-    home: str | None = None  # where the store was when the file was last added
-    via: str | None = None  # for a copy of another store's part, that store's origin and the part's id, as a path
-    depth: int | None = None  # below the outermost folder with which it was added; None if unknown
+    home: str | None = None  # the store's folder when the file was last added
+    via: str | None = None  # the origin of the store that it was copied from
+    depth: int | None = None  # below the outermost folder with which it was added
     named: bool = False  # the file was added by itself
     format: str | None = None
     encoding: str | None = None
     edition: int | None = None  # of the readers that parsed it
-    digest: bytes | None = None
+    digest: bytes | None = None  # None if our readers did not parse it
     forgotten: frozenset[Fingerprint] = frozenset()
-    excluded: bool = False  # the whole file or folder was forgotten
+    excluded: bool = False
+
+    @property
+    def is_of_format_1(self) -> bool:
+        """Its file has not been added since the store was upgraded, so nothing is known of how it was."""
+        return self.depth is None and not self.is_empty and is_path(self.origin)
 
     @property
     def is_empty(self) -> bool:
@@ -95,7 +103,8 @@ def bounds(root: str) -> tuple[bytes, bytes, bytes]:
 def _encoded(part: Part) -> list[Any]:
     fields = part._asdict()
     fields |= {name: os.fsencode(fields[name]) for name in PATHS if fields[name] is not None}
-    fields |= {"id": part.id or None, "forgotten": json.dumps(sorted(part.forgotten)) if part.forgotten else None}
+    fields |= {"id": part.id or None, "key": part.key or secrets.randbits(62)}
+    fields |= {"forgotten": json.dumps(sorted(part.forgotten)) if part.forgotten else None}
     return list(fields.values())
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from kvmemnet.memory.forgetting import keep_record, unforgotten
+from kvmemnet.memory.fingerprints import unforgotten
+from kvmemnet.memory.forgetting import keep_record
 from kvmemnet.memory.parts import Fingerprint, Part
 from kvmemnet.memory.writing import BATCH, Change
 from kvmemnet.records import Fact
@@ -23,7 +24,8 @@ def replace(
 ) -> None:
     """The new part takes the place in time of the old ones, and leaves out what was forgotten of them."""
     forgotten = part.forgotten.union(*(earlier.forgotten for earlier in old))
-    part = part._replace(id=min((earlier.id for earlier in old), default=0), forgotten=forgotten)
+    oldest = min(old, key=lambda earlier: earlier.id, default=Part(""))
+    part = part._replace(id=oldest.id, key=part.key or oldest.key, forgotten=forgotten)
     for earlier in old:
         change.erase_part(earlier)
     if not change.write(part, unforgotten(facts, forgotten, absent) if forgotten else facts):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kvmemnet.errors import InputError
 from kvmemnet.memory import moves
 from kvmemnet.memory.database import Database
-from kvmemnet.memory.forgetting import Holdings, forget_fact, forget_source, holdings
+from kvmemnet.memory.forgetting import Holdings, forget_facts, forget_source, holdings, records
 from kvmemnet.memory.origins import Source, from_here, is_path, is_store, within
 from kvmemnet.memory.parts import Part, Parts
 from kvmemnet.memory.store_format import ERASED, FORMAT, SENTENCE
@@ -89,8 +89,7 @@ class Store:
             for source in sources:
                 if not holdings(self._db, source):
                     raise nothing_to_forget(source)
-            for id in ids:
-                forget_fact(change, id)
+            forget_facts(change, ids)
             for source in sources:
                 forget_source(change, holdings(self._db, source))
         return change.added.erased
@@ -125,6 +124,15 @@ class Store:
         with self._db.transaction():
             return self._parts.all()
 
+    def records(self, roots: Iterable[str]) -> list[Part]:
+        with self._db.transaction():
+            return [record for root in roots for record in records(self._db, root)]
+
+    def has(self, source: Source) -> bool:
+        """Whether `forget` would find the source, hidden or not."""
+        with self._db.transaction():
+            return bool(holdings(self._db, source))
+
     def landmarks(self) -> list[tuple[bytes, int]]:
         with self._db.transaction():
             return self._db.run("SELECT origin, identity FROM landmarks").fetchall()
@@ -139,7 +147,8 @@ class Store:
         which, done = f"relation = {SENTENCE}" if sentences else f"+relation != {ERASED}", 0
         while True:
             with self._reading():
-                ahead = "facts.id BETWEEN max(first, (parts.id = ?) * ? + 1) AND last"
+                # In the part where the last page ended, go on after its last fact.
+                ahead = "facts.id BETWEEN CASE parts.id WHEN ? THEN max(first, ? + 1) ELSE first END AND last"
                 chosen = f"parts.id >= ? AND parts.id < ? AND {ahead} AND {which} {self._shown}"
                 rows = f"parts CROSS JOIN facts WHERE {chosen} ORDER BY parts.id, facts.id LIMIT ?"
                 facts = list(self._select(rows, start, stop, start, done, page, as_saved=as_saved))
@@ -153,13 +162,12 @@ class Store:
         with self._reading():
             return next(iter(self._between(_checked(id), _checked(id))), None)
 
-    def facts_from(self, source: Source) -> list[Fact] | None:
-        """What `forget` would erase. None if it would find no such source."""
+    def facts_from(self, source: Source) -> list[Fact]:
+        """What `forget` would erase, less what is hidden."""
         with self._reading():
             held = holdings(self._db, source)
             spans = [(part.first, part.last) for part in held.parts] + [(id, id) for id in held.ids]
-            facts = [fact for span in spans for fact in self._between(*span)]
-            return facts if facts or any(part.is_empty and part.forgotten for part in held.parts) else None
+            return [fact for span in spans for fact in self._between(*span)]
 
     def cites_another(self, name: str, origin: str) -> bool:
         with self._db.transaction():

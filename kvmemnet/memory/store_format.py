@@ -1,9 +1,11 @@
 """The tables of a store. A new one is laid out as format 1 and then upgraded, so every store has the same schema."""
 
-import os
 import sqlite3
 from contextlib import closing
 from functools import cache
+from pathlib import Path
+
+from xxhash import xxh3_64_intdigest
 
 from kvmemnet.sqlite import connect
 
@@ -32,6 +34,7 @@ INDEXES = {
 # What format 2 adds. `Part` says what the columns of parts mean.
 NEW_FACT_COLUMNS = {"sheet": "TEXT", "row": "INTEGER", "time": "TEXT"}
 NEW_PART_COLUMNS = {
+    "key": "INTEGER",
     "cited": "BLOB",
     "home": "BLOB",
     "via": "BLOB",
@@ -45,7 +48,8 @@ NEW_PART_COLUMNS = {
 }
 CATALOGUE = (
     *(f"ALTER TABLE parts ADD COLUMN {name} {kind}" for name, kind in NEW_PART_COLUMNS.items()),
-    *(f"CREATE INDEX by_{name} ON parts ({name})" for name in ("origin", "cited", "digest", "home", "via")),
+    *(f"CREATE INDEX by_{name} ON parts ({name})" for name in ("origin", "key", "cited", "digest", "home", "via")),
+    "CREATE INDEX by_forgetting ON parts (id) WHERE forgotten IS NOT NULL",
     "CREATE TABLE landmarks (origin BLOB PRIMARY KEY, identity INTEGER NOT NULL)",
     "CREATE INDEX by_identity ON landmarks (identity)",
 )
@@ -61,24 +65,24 @@ def lay_out(db: sqlite3.Connection, format: int = FORMAT) -> None:
         db.execute(sql)
     db.execute(f"INSERT INTO relations (id, count) VALUES ({SENTENCE}, 0), ({ERASED}, 0)")
     if format == 2:
-        upgrade(db, "")
+        upgrade(db, None)
 
 
-def upgrade(db: sqlite3.Connection, store_name: str) -> None:
+def upgrade(db: sqlite3.Connection, file: Path | None) -> None:
     """From format 1. No fact is rewritten, so it takes no longer for many."""
     drop_preview(db)
     for name, kind in NEW_FACT_COLUMNS.items():
         db.execute(f"ALTER TABLE facts ADD COLUMN {name} {kind}")
     for sql in *CATALOGUE, DERIVED, "PRAGMA user_version = 2":
         db.execute(sql)
-    _fill_parts(db, store_name)
+    _fill_parts(db, file)
 
 
-def preview(db: sqlite3.Connection, store_name: str) -> None:
+def preview(db: sqlite3.Connection, file: Path | None) -> None:
     """Lets format 1 be read, but left as it is, through upgraded copies that hide its small tables."""
     for sql in PARTS, "INSERT INTO temp.parts SELECT * FROM main.parts", *CATALOGUE:
         db.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE"))
-    _fill_parts(db, store_name)
+    _fill_parts(db, file)
 
 
 def drop_preview(db: sqlite3.Connection) -> None:
@@ -97,10 +101,7 @@ def proper_schema(format: int) -> set[str]:
         return schema(empty)
 
 
-def _fill_parts(db: sqlite3.Connection, store_name: str) -> None:
-    """Format 1 did not note where the store was. Most likely it was in the folder from which a file was named."""
-    db.execute("UPDATE parts SET cited = source")
-    for id, origin, source in db.execute("SELECT id, CAST(origin AS BLOB), CAST(source AS BLOB) FROM parts").fetchall():
-        if origin.endswith(os.fsencode(os.sep) + source):
-            home = origin.removesuffix(source) + os.fsencode(store_name)
-            db.execute("UPDATE parts SET home = ? WHERE id = ?", (home, id))
+def _fill_parts(db: sqlite3.Connection, file: Path | None) -> None:
+    """The keys come out the same each time, since a store may be copied from several times before it is upgraded."""
+    first_key = xxh3_64_intdigest(bytes(file or Path())) >> 2
+    db.execute("UPDATE parts SET cited = source, key = ? + id", [first_key])

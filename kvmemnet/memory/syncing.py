@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from xxhash import xxh3_128
 
 from kvmemnet import readers
 from kvmemnet.memory import moves
-from kvmemnet.memory.forgetting import gaps_of
-from kvmemnet.memory.origins import depth_below, is_path, is_store, lineage, masked, origin_of
-from kvmemnet.memory.parts import Part
+from kvmemnet.memory.fingerprints import Likeness, gaps_of, inherited
+from kvmemnet.memory.origins import depth_below, is_path, is_store, lineage, link_origin, masked, origin_of
+from kvmemnet.memory.parts import Fingerprint, Part, Parts
 from kvmemnet.memory.privacy import restrict
 from kvmemnet.memory.replacing import Options, checked, drop, replace
 from kvmemnet.memory.writing import Change
@@ -30,57 +30,57 @@ class Listing(NamedTuple):
     is_folder: bool
 
 
-def listing_of(name: str) -> Listing:
+def listing_of(parts: Parts, name: str) -> Listing:
     root = origin_of(name)
-    if name == "-" or is_store(name) or not Path(name).is_dir():
+    if name == "-" or is_store(name):
         return Listing(name, root, {root: name}, False)
-    files = {str(root / file.relative_to(name)): str(file) for file in readers.folder_files(name)}
+    if not Path(name).is_dir():
+        root = link if (link := link_origin(name)) != root and parts.of(link) else root
+        return Listing(name, root, {root: name}, False)
+
+    def was_named(file: Path) -> bool:
+        return any(part.named and part.edition for part in parts.of(str(root / file.relative_to(name))))
+
+    files = {str(root / file.relative_to(name)): str(file) for file in readers.folder_files(name, also=was_named)}
     return Listing(name, root, files, True)
 
 
-def sync(change: Change, listing: Listing, options: Options) -> None:
+def sync(change: Change, listing: Listing, options: Options, known: Sequence[Likeness]) -> None:
+    """`known` are the files from which something was forgotten, as they were before this change."""
     db, root, size_before = change.db, listing.root, len(change.added)
     digests = {origin: _digest(name) for origin, name in listing.files.items()}
     if not change.parts.of(root):
         moves.follow(db, moves.by_contents(db, root, digests))
     if is_new := not change.parts.of(root):
         _mention_namesakes(change, listing)
-    held = _held(change, root)
+    _undo_exclusion(change, root)
+    held: Held = {}
+    for part in change.parts.of(root):
+        held.setdefault(part.origin, []).append(part)
     files = _without_excluded(change, listing, held) | _unlisted(listing, held)
-    others = (part for origin, parts in held.items() if origin not in files for part in parts)
-    departed = [part for part in others if not (part.is_empty or _is_from_elsewhere(part))]
-    # A new file may be a departed one that was renamed and edited.
-    orphaned = frozenset(fingerprint for part in departed for fingerprint in part.forgotten)
     usual = _usual_options(root, held)
 
     restrict(db, map(Path, files))
     for origin, name in files.items():
-        old = held.get(origin, []) + held.get(masked(origin), [])
-        part = _described(origin, listing, old, options, usual)._replace(
-            home=str(db.file) if db.file else None,
-            digest=digests.get(origin) or _digest(name),
-            forgotten=frozenset() if old else orphaned,
-        )
+        old = held.pop(origin, []) + held.pop(masked(origin), [])
+        part = _described(origin, listing, old, options, usual)
+        part = part._replace(home=str(db.file.parent) if db.file else None, digest=digests.get(origin) or _digest(name))
         if len(old) == 1 and _is_unchanged(old[0], part):
             _keep(change, old[0], part)
         else:
             facts = _parsed(name, part, may_be_empty=listing.is_folder or not is_new)
-            _renew(change, old, part, checked(facts, options))
-    drop(change, departed)
+            forgotten, facts = _forgotten_unrecorded(change, old, facts, known)
+            replace(change, old, part._replace(forgotten=forgotten), checked(facts, options))
+    drop(change, [part for departed in held.values() for part in departed if not _is_from_elsewhere(part)])
     moves.mark(db, [part.origin for part in change.parts.within(root) if not part.is_empty])
     if is_new and len(change.added) == size_before:
         raise NoFacts("holds no facts", listing.name)
 
 
-def _held(change: Change, root: str) -> Held:
-    """Naming a file or folder undoes the forgetting of it as a whole."""
-    held: Held = {}
-    for part in change.parts.of(root):
-        if part.excluded and part.origin == masked(root):
-            change.erase_part(part)
-        else:
-            held.setdefault(part.origin, []).append(part)
-    return held
+def _undo_exclusion(change: Change, root: str) -> None:
+    """To name a file or folder that was forgotten is to want it back."""
+    for record in change.parts.where("origin = ? AND excluded", masked(root)):
+        change.erase_part(record)
 
 
 def _without_excluded(change: Change, listing: Listing, held: Held) -> dict[str, str]:
@@ -101,7 +101,7 @@ def _without_excluded(change: Change, listing: Listing, held: Held) -> dict[str,
 
 
 def _unlisted(listing: Listing, held: Held) -> dict[str, str]:
-    """Files that were added by name, and that a folder's listing passes over for their suffix or as hidden."""
+    """Files that the store has and the listing passed over, such as those in a hidden folder."""
     parsed = (origin for origin, parts in held.items() if any(part.digest for part in parts))
     there = (origin for origin in parsed if origin not in listing.files and Path(origin).is_file())
     return {origin: str(Path(listing.name, os.path.relpath(origin, listing.root))) for origin in there}
@@ -172,24 +172,23 @@ def _parsed(name: str, part: Part, may_be_empty: bool) -> Iterator[Fact]:
     return readers.stream_facts(name, part.format, part.encoding)
 
 
-def _renew(change: Change, old: list[Part], part: Part, facts: Iterable[Fact]) -> None:
-    if old and _may_have_gaps(old[0]):
-        facts = list(facts)
-        if (gaps := gaps_of(change.db, old[0], facts)) is None:
-            notice(old[0].cited, "has changed since an earlier release forgot some of its facts; forget them again")
-        part = part._replace(forgotten=gaps or frozenset())
-    replace(change, old, part, facts)
-
-
-def _may_have_gaps(part: Part) -> bool:
-    """A store of format 1 dropped a file's digest when one of its facts was forgotten."""
-    return part.depth is None and part.digest is None and not part.via and not part.is_empty
+def _forgotten_unrecorded(
+    change: Change, old: list[Part], facts: Iterator[Fact], known: Sequence[Likeness]
+) -> tuple[frozenset[Fingerprint], Iterator[Fact]]:
+    """What was forgotten of a file, beyond what its own parts record. The facts are handed back."""
+    if not old:
+        return inherited(facts, known)
+    if not old[0].is_of_format_1 or old[0].digest:  # format 1 dropped the digest when a fact was forgotten
+        return frozenset(), facts
+    parsed = list(facts)
+    if (gaps := gaps_of(change.db, old[0], parsed)) is None:
+        notice(old[0].cited, "has changed since an earlier release forgot some of its facts; forget them again")
+    return gaps or frozenset(), iter(parsed)
 
 
 def _mention_namesakes(change: Change, listing: Listing) -> None:
-    """Nothing shows whether a source that is gone was this one, so its facts stay."""
+    """Nothing shows whether a source that had this name was this one, so its facts stay."""
     name = os.path.normpath(listing.name)
     for part in change.parts.within(name, "cited")[:1]:
-        old = part.origin.removesuffix(part.cited.removeprefix(name))
-        if is_path(old) and not Path(old).exists():
-            notice(name, f"kept the facts of {old}, which is gone; `memory forget --source` with that path erases them")
+        if is_path(old := part.origin.removesuffix(part.cited.removeprefix(name))) and change.db.file:
+            notice(name, f"kept the facts of its namesake {old}; `memory forget --source` with that path erases them")

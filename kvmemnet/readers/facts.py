@@ -12,7 +12,7 @@ from kvmemnet.readers.containers import container
 from kvmemnet.readers.databases import read_database
 from kvmemnet.readers.documents import read_markdown
 from kvmemnet.readers.files import File, NoFacts, check_encoding, in_bulk, numbered, opened, unpacked
-from kvmemnet.readers.folders import files_under
+from kvmemnet.readers.folders import Test, files_under
 from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.html import is_html, is_own_page, read_html
 from kvmemnet.readers.pdf import read_pdf
@@ -55,14 +55,14 @@ def stream_facts(source: str | Path, format: str | None = None, encoding: str | 
     return _some(_read_file(str(source), format, encoding), source)
 
 
-def folder_files(folder: str | Path) -> list[Path]:
+def folder_files(folder: str | Path, also: Test | None = None) -> list[Path]:
     """The files that can be read, at any depth and in natural order. A notice lists the others."""
 
     def wanted(path: Path) -> bool:
         known = unpacked(path).suffix.lower() in _SUFFIXES
         return known and not re.match("LICEN[CS]E|COPYING", path.name) and path.stat().st_size > 0
 
-    return files_under(Path(folder), wanted)
+    return files_under(Path(folder), wanted, also)
 
 
 def member_facts(path: Path, format: str | None = None, encoding: str | None = None) -> Iterator[Fact]:

@@ -10,11 +10,15 @@ from kvmemnet.errors import InputError
 from kvmemnet.readers.files import listed, notice
 
 _CLUTTER = {".git", ".hg", ".svn", ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
+Test = Callable[[Path], bool]
 _SQLITE_PARTS = "wal", "shm", "journal"
 
 
-def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
-    """The wanted files at any depth, in natural order. A notice lists the others, and hidden or linked folders."""
+def files_under(folder: Path, wanted: Test, also: Test | None = None) -> list[Path]:
+    """The wanted files at any depth, in natural order. A notice lists the others, and hidden or linked folders.
+
+    `also` takes files that are hidden or not wanted.
+    """
 
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot be read: {error.strerror}", error.filename)
@@ -23,7 +27,7 @@ def files_under(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         for path in [Path(parent, name) for name in folders + names if name not in _CLUTTER]:
             hidden = path.name.startswith((".", "~$"))  # Office marks an open file with the second
-            if path.is_file() and not hidden and wanted(path):
+            if path.is_file() and (not hidden and wanted(path) or also and also(path)):
                 files.append(path)
             elif (hidden or path.is_symlink() or not path.is_dir()) and not _is_working_file(path):
                 skipped.append(path.relative_to(folder).as_posix())
