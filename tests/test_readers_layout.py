@@ -163,6 +163,8 @@ def test_a_row_that_is_only_odd_or_sparse_is_data(read, caplog, below):
         ('item,sum / Nail,"$1,200.50" / Bolt,($0.25) / Hook,$800 / Guztira,"$2,000.25"', [2, 3, 4]),
         ("n,item / 14,Nail / 5,Bolt / 8,Hook / 27,Total", [2, 3, 4]),
         ("item,n,price,sum / Nail,2,1.50,3 / Bolt,4,2.00,8 / ,,Subtotal,11 / ,,Tax,2.20 / ,,Total,13.20", [2, 3]),
+        ("item,n,price,sum / Nail,2,15,30 / Bolt,4,20,80 / ,,Subtotal,110 / ,,GST 10%,11 / ,,Total due,121", [2, 3]),
+        ("item,n,price,sum / Nail,2,16,32 / Bolt,4,20,80 / ,,Netto,112 / ,,MwSt,21 / ,,Brutto,133", [2, 3]),
         ("item,time / Nail,1:30 / Bolt,2:45 / Total,4:15", [2, 3]),
         ("item,share / Nail,33.3% / Bolt,33.3% / Hook,33.3% / Total,100.0%", [2, 3, 4]),
         ("item,n / Nail,412 / Bolt,77 / Hook,130 / Total,640", [2, 3, 4]),
@@ -214,7 +216,7 @@ def test_arithmetic_finds_totals(read, text, kept):
         ("Guest,Town / Ida,Ulm / Jon,Bonn /  / Kai,Kiel / Lea,Jena", {"stock": ["Ida", "Jon", "Kai", "Lea"]}),
         (
             "Guest,Town / East / Ida,Ulm / Jon,Bonn /  / West / Kai,Kiel / Lea,Jena",
-            {"stock": ["East", "Ida", "Jon", "West", "Kai", "Lea"]},
+            {"stock": ["Ida", "Jon", "Kai", "Lea"]},
         ),
         (
             f"{STOCK} /  / ,Load,,Trips, / Van,May,June,May,June / Red,1,2,3,4 / Blue,5,6,7,9",
@@ -231,12 +233,85 @@ def test_arithmetic_finds_totals(read, text, kept):
             {"stock": ["Nail", "Bolt"], "van": ["Red", "Blue"], "guest": ["Ida"]},
         ),
         ("guest,age,,mail,fax / Ida,3,,i@a.org,1 / Jon,4,,j@a.org,2", {"stock": ["Ida", "Jon"]}),
+        ("guest,town,,host,bond / Ida,Ulm,,Kai,son / Jon,Bonn,,Lea,aunt", {"stock": ["Ida", "Jon"]}),
+        (
+            "guest,town,,,van,hue / Ida,Ulm,,,Max,red / Jon,Bonn,,,Rex,tan",
+            {"stock": ["Ida", "Jon"], "van": ["Max", "Rex"]},
+        ),
+        ("rank,name,,club,goals / 1,Ida,,Reds,9 / 2,Jon,,Blues,7", {"stock": ["Ida", "Jon"]}),
+        (
+            "team,coach,,van,load / Ants,Ida,,Red,7 / Bees,Jon,,Blue,9",
+            {"stock": ["Ants", "Bees"], "van": ["Red", "Blue"]},
+        ),
         ("item,shelf,,May,June / Nail,top,,1,2 / Bolt,low,,3,4", {"stock": ["Nail", "Bolt"]}),
         ("item,,May,June,,July,August / Nail,,1,2,,5,6 / Bolt,,3,4,,7,8", {"stock": ["Nail", "Bolt"]}),
     ],
 )
 def test_several_tables_in_one_grid(read, text, expected):
     assert tables(read(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "sections"),
+    [
+        ("Iron / Nail,top,1 / Bolt,low,2 / Brass / Hook,top,4", ["Iron", "Iron", "Brass"]),
+        ("Iron / Nail,top,1 / Bolt,low,2 / item,shelf,n / Brass / Hook,top,4", ["Iron", "Iron", "Brass"]),
+        ("Iron / Nail,,1 / Bolt,,2 / Subtotal,,3 / Brass / Hook,,4 / Subtotal,,4", ["Iron", "Iron", "Brass"]),
+        ("Iron / Nail,,1 / Bolt,,2 /  / Brass / Small / Hook,,4", ["Iron", "Iron", "Brass Small"]),
+        ("Nail,top,1 / Bolt,low,2 / Brass: / Hook,top,4", [None, None, "Brass"]),
+        ("Nail,top,1 / Bolt,low,2 / Brass,Brass,Brass / Hook,top,4", [None, None, "Brass"]),
+    ],
+)
+def test_a_heading_among_the_rows_is_a_value_of_those_under_it(read, caplog, body, sections):
+    facts = read(f"item,shelf,n / {body}")
+    found = {fact.triple[0]: fact.triple[2] for fact in facts if fact.triple[1] == "section"}
+    assert tables(facts) == {"stock": ["Nail", "Bolt", "Hook"]}
+    assert [found.get(name) for name in ("Nail", "Bolt", "Hook")] == sections
+    assert '"section"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,shelf,n / Pin / Nail,top,1 / Bolt,low,2",
+        "item,shelf,n / Nail,top,1 / Pin / Bolt,low,2 / Hook,top,4 / Tack / Peg,low,6",
+        "item,shelf,n / Pin / Nail,top,1 / Bolt,,2 / Tack / Hook,top,4",
+        "item,shelf,n / Pin / Nail,top,1 / Bolt,low,2 / Hook,top,4 / Tack",
+        "Lunch,Supper,Bed,Bus / yes,no,no,yes / yes,yes,yes,yes / no,no,yes,no",
+        "item,n / Pin, / Nail,1 / Bolt,2 / Tack, / Hook,4 / Peg,6",
+    ],
+)
+def test_a_row_that_has_only_its_name_is_no_heading(read, text):
+    assert len(lines(read(text))) == text.count(" / ")
+
+
+@pytest.mark.parametrize(
+    ("text", "first_line"),
+    [
+        ("03/01/2024,-9.50,,Bakery / 04/01/2024,120.00,,Wages / 05/01/2024,-3.10,,Bus", 1),
+        ("Ida,31,Ulm,red / Jon,45,Bonn,blue", 1),
+        ("1,Ida,Ulm,31 / 2,Jon,Bonn,45", 1),
+        ("shoe,38,40,42 / Clog,3,4,1 / Boot,0,2,2", 2),
+        ("team,1,2,3,result / Ants,7,0,3,won / Bees,3,3,0,lost", 2),
+        ("town,2024 / Ulm,1980 / Bonn,2011", 2),
+        ("item,31.12.24 / Nail,3 / Bolt,4", 2),
+        ("item,24h / Nail,3 / Bolt,4", 2),
+        ("item,0 / Nail,3 / Bolt,4", 2),
+    ],
+)
+def test_a_table_without_a_header_keeps_its_first_row(read, caplog, text, first_line):
+    assert lines(read(text))[0] == first_line
+    assert ("found no header" in caplog.text) == (first_line == 1)
+
+
+def test_a_named_format_says_that_there_is_a_header(read, tmp_path):
+    read("item,5 / Nail,3 / Bolt,4")
+    assert columns(read_facts(tmp_path / "stock.csv", "table")) == ["item", "5"]
+
+
+def test_a_survey_repeats_the_label_of_a_ticked_choice(read):
+    facts = read("Guest,Meals,,Age / ,Lunch,Supper,Years / Ida,Lunch,Supper,34 / Jon,Lunch,,51")
+    assert (columns(facts), lines(facts)) == (["Guest", "Meals Lunch", "Meals Supper", "Age Years"], [3, 4])
 
 
 def test_blank_rows_do_not_split_triples(read):

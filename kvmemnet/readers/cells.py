@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 _FIGURE = re.compile(
-    r"""(?: [A-Z]{1,2}\$ | [A-Z]{3}[ ] | [Kk]r\.?[ ]? )?    # a currency in letters
+    r"""(?: [A-Z]{1,2}\$ | [A-Z]{3}[ ](?!.*%) | [Kk]r\.?[ ]? )?  # a currency in letters, but not VAT 20%
         \W*+ \d [\W\d]*+ (?: T [\W\d]++ )?                  # a number, a date or a time
         (?! st | nd | rd | th ) [^\W\d]{0,3} \.?            # a unit""",
     re.VERBOSE,

@@ -8,8 +8,10 @@ from kvmemnet.readers import triples
 from kvmemnet.readers.bodies import data_rows
 from kvmemnet.readers.cells import extent, first_text
 from kvmemnet.readers.delimited import SAMPLE, Row, notice_title, title_height
-from kvmemnet.readers.headers import BODY, Heading, find_heading
+from kvmemnet.readers.files import notice
+from kvmemnet.readers.headers import BODY, Heading, find_heading, is_data
 from kvmemnet.readers.naming import UniqueNames
+from kvmemnet.readers.sections import SECTION, has_sections, with_sections
 from kvmemnet.readers.sides import side_starts, split_sides
 from kvmemnet.readers.stacks import after_blanks, stacked_parts
 from kvmemnet.readers.tables import check_width, read_table
@@ -43,7 +45,7 @@ def read_grid(
         return triples.read_triples(first[start:], rows, source)
     names = UniqueNames()
     tables = _tables(chain(first, rows), None if padded else BATCH)
-    return chain.from_iterable(_read(table, source, title, names, padded) for table in tables)
+    return chain.from_iterable(_read(table, source, title, names, padded, format) for table in tables)
 
 
 def _are_triples(sample: list[Row], piped: bool) -> bool:
@@ -96,9 +98,15 @@ def _stacked(table: _Table) -> Iterator[_Table]:
         yield _Table((part.rows for part in chain([first], parts)), is_alone)  # noqa: B031
 
 
-def _read(table: _Table, source: str, title: str, names: UniqueNames, padded: bool) -> Iterator[Fact]:
+def _read(
+    table: _Table, source: str, title: str, names: UniqueNames, padded: bool, format: str | None
+) -> Iterator[Fact]:
     first = next(table.batches)
     heading = find_heading(first)
+    if format != "table" and table.is_alone and is_data(heading, first):
+        line = first[heading.start][0]
+        notice(source, f"found no header, so the columns are numbered; if line {line} is one, give --format table")
+        heading = heading._replace(end=heading.start, header=[""] * max(len(cells) for _, cells in first))
     if table.is_alone or not heading.title or heading.start > 1:
         notice_title(first, heading.start, source)
     name = names.add(title if table.is_alone else _name_among_others(heading, title, is_first=not names.last_number))
@@ -110,7 +118,13 @@ def _read(table: _Table, source: str, title: str, names: UniqueNames, padded: bo
         levels = [cells for _, cells in first[heading.start : heading.end]]
         batches = ([row for row in batch if row[1] not in levels] for batch in batches)
     rows = chain.from_iterable(data_rows(batches, source, name))
-    return read_table(header, list(islice(rows, SAMPLE - 1)), rows, source, name)
+    sample = list(islice(rows, SAMPLE - 1))
+    if not has_sections(sample):
+        return read_table(header, sample, rows, source, name)
+    notice(source, f'read the headings among the rows as a column, "{SECTION}"')
+    sectioned = with_sections(chain(sample, rows), header)
+    sample = list(islice(sectioned, SAMPLE - 1))
+    return read_table([*header, SECTION], sample, sectioned, source, name, own=len(header))
 
 
 def _name_among_others(heading: Heading, title: str, is_first: bool) -> str:

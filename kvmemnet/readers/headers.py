@@ -1,6 +1,7 @@
 """The top of a table: its title, and its header of one row or several."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from kvmemnet.readers.cells import (
@@ -13,6 +14,7 @@ from kvmemnet.readers.cells import (
     first_text,
     is_figure,
     is_lone,
+    is_missing,
     is_note,
     is_period,
     is_word,
@@ -43,6 +45,42 @@ def find_heading(rows: list[Row]) -> Heading:
             if not is_above_gap and (header := _stacked_names(grid[start:end], grid[end:])):
                 return Heading(_title(grid[:start]), start, end, header)
     return Heading(_title(grid[:full]), full, full + 1, grid[full])
+
+
+def is_data(heading: Heading, rows: list[Row]) -> bool:
+    """Whether what stands in the header's place is the first row of a table that has none, as banks export them."""
+    body = [cells for _, cells in rows[heading.end : heading.end + BODY]]
+    if not body or heading.end - heading.start > 1 or not heading.header[0]:
+        return False
+    figures = []
+    for column in filled(heading.header):
+        cell, values = heading.header[column], column_values(body, column)
+        if not values or is_missing(cell):
+            continue
+        if is_figure(cell) != are_figures(values):
+            return False
+        if is_figure(cell):
+            if _pattern(cell) not in map(_pattern, values) or is_period(cell) and not all(map(is_period, values)):
+                return False
+            figures.append(cell)
+    if any(is_period(cell) and not cell.isdecimal() for cell in figures):  # a date over dates
+        return True
+    return bool(figures) and not _could_head_columns(figures, heading.header)
+
+
+def _pattern(figure: str) -> str:
+    """What is left of it without its sign, its digits and their grouping: a currency, a unit, a date's marks."""
+    return re.sub(r"-?\d+(?:,\d{3})*(?:[.,]\d+)?", "0", figure)
+
+
+def _could_head_columns(figures: list[str], header: list[str]) -> bool:
+    """Years, rounds and sizes do. So does 0, which is what pandas calls a column with no name."""
+    if is_figure(header[0]) and not is_figure(header[extent(header) - 1]):
+        return False
+    if len(figures) == 1:
+        return figures[0] == "0" or is_period(figures[0]) and not is_figure(header[0])
+    are_counted = all(map(str.isdecimal, figures)) and all(float(b) == float(a) + 1 for a, b in pairwise(figures))
+    return are_counted or is_figure(header[extent(header) - 1]) and not is_figure(header[0])
 
 
 def _title(above: list[list[str]]) -> str:
@@ -89,7 +127,8 @@ def _could_be_labels(cells: list[str], body: list[list[str]]) -> bool:
         cell, values = cells[column], column_values(body, column)
         if is_period(cell) and 2 * sum(map(is_period, values)) > len(values):
             return False
-        if cell in values and not counted:
+        is_tick = not cells[0] and set(values) == {cell}  # a survey repeats a choice's label wherever it was ticked
+        if cell in values and not counted and not is_tick:
             return False
     return True
 

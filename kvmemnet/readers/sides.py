@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
-from kvmemnet.readers.cells import are_figures, at, column_values, filled, is_lone
+from kvmemnet.readers.cells import are_figures, at, column_values, extent, filled, is_lone
 from kvmemnet.readers.delimited import SAMPLE, Row
 from kvmemnet.readers.headers import BODY, find_heading
 from kvmemnet.readers.naming import is_name
@@ -50,7 +50,7 @@ def _between(rows: Iterable[Row], start: int, end: int | None) -> Iterator[Row]:
 
 
 def _are_apart(left: list[Row], right: list[Row]) -> bool:
-    """Each side needs two columns, and the right one a title, a height or names for its rows of its own."""
+    """Each side needs two columns, and the right one a title or a height of its own, or to be short and stand alone."""
     if not all(sum(not is_lone(cells) for _, cells in side) > 1 for side in (left, right)):
         return False
     left_heading, right_heading = find_heading(left), find_heading(right)
@@ -68,9 +68,17 @@ def _are_apart(left: list[Row], right: list[Row]) -> bool:
     grid = [cells for _, cells in body]
     keys = column_values(grid, 0)
     are_distinct = len(set(keys)) == len(body)
-    has_names = are_distinct and 2 * sum(map(is_name, keys)) > len(keys)
     ends_early = body[-1][0] < max(left_lines, default=0) and body[-1][0] - body[0][0] < len(body)
     if ends_early:
         has_words = not all(are_figures(column_values(grid, column)) for column in filled(right_heading.header))
         return has_words or are_distinct and (keys == sorted(keys) or keys[0] == "1")
-    return has_names and len(body) <= _MAX_CHANCE_HEIGHT
+    left_grid = [cells for _, cells in left[left_heading.end :]]
+    has_amounts = any(are_figures(column_values(grid, column)) for column in filled(right_heading.header))
+    is_far = all(len(cells) - extent(cells) > 1 for _, cells in left)  # two empty columns or more
+    have_names = _opens_with_names(left_grid) and _opens_with_names(grid)
+    return len(body) <= _MAX_CHANCE_HEIGHT and have_names and (has_amounts or is_far)
+
+
+def _opens_with_names(body: list[list[str]]) -> bool:
+    keys = column_values(body, 0)
+    return len(set(keys)) == len(body) and 2 * sum(map(is_name, keys)) > len(keys)

@@ -12,13 +12,16 @@ from kvmemnet.records import Fact
 MAX_COLUMNS = 2000
 
 
-def read_table(header: list[str], sample: list[Row], rest: Iterable[Row], source: str, title: str) -> Iterator[Fact]:
-    """The sample shows which column names the rows, and which hold lists."""
+def read_table(
+    header: list[str], sample: list[Row], rest: Iterable[Row], source: str, title: str, own: int | None = None
+) -> Iterator[Fact]:
+    """The sample shows which column names the rows, and which hold lists. Only the first `own` may name them."""
     check_width(len(header), source)
     columns, width = _named(header), len(header)
     values = [[cells[i] for _, cells in sample if i < len(cells) and cells[i]] for i in range(width)]
     gaps = [list_gap(column) for column in values]
-    naming = naming_columns(header, [[] if gap else column for column, gap in zip(values, gaps)], len(sample), title)
+    single_values = [[] if gap else column for column, gap in zip(values, gaps)]
+    naming = naming_columns(header[:own], single_values[:own], len(sample), title)
     first, key = naming[0], columns[naming[0]] if len(naming) == 1 else _named([*columns, "name"])[-1]
     others = [(i, columns[i], f" | {columns[i]} | ", gaps[i]) for i in range(width) if [i] != naming]
     is_joined, key_middle = len(naming) > 1, f" | {key} | "

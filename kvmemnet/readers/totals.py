@@ -255,17 +255,18 @@ def _regular_subtotals(table: _Table) -> set[int]:
 def _is_total(groups: _Groups, position: int, is_last: bool, is_start: bool) -> bool:
     table = groups.table
     labels, is_bare = table.labels(position), table.is_bare(position)
+    is_beside_amount = is_bare and bool(table.words_among_numbers(position))
+    if is_beside_amount and groups.follows_total():  # the tax under a subtotal, and what is then due
+        return True
     if any(map(is_total_label, labels)):
         return _is_worded_total(groups, position, is_last, is_start)
     if len(labels) > 1:
         return False
-    if is_bare and groups.follows_total() and table.words_among_numbers(position):  # the tax under a subtotal
-        return True
     if labels and _AVERAGE.search(labels[0]):
         return any(run.is_mean(position) for run in groups.runs)
     if is_last and is_bare and not is_start:
         return groups.everything.is_above_all(position)
-    needed = _DIGITS_NEEDED[is_bare, is_last]
+    needed = _DIGITS_NEEDED[is_bare, is_last or is_beside_amount]
     fits = (run.fit(position) for run in groups.runs)
     return any(fit.digits >= needed and fit.hits > fit.misses - is_bare for fit in fits)
 
