@@ -150,3 +150,47 @@ def test_training_sees_only_sentences(guide):
     facts = as_text(read_facts(guide))
     assert {fact.kind for fact in facts} == {"document"}
     assert "Skua | 7 m | Una Holt" in [fact.text for fact in facts]
+
+
+TYPED = {
+    "simple": "  Boat        Crew Port\n  --------- ------ --------\n  Tern           4 Old Wick\n  Skua           5\n",
+    "wrapped": "------------------\nBoat  Crew Port\n----- ---- -------\nTern  4    Old\n           Wick\n\nSkua  5\n"
+    "------------------\n",
+}
+
+
+@pytest.mark.parametrize("suffix", [".md", ".txt"])
+@pytest.mark.parametrize("form", TYPED)
+def test_columns_over_dashes_are_a_table(tmp_path, form, suffix):
+    path = tmp_path / f"a{suffix}"
+    path.write_text(f"It is calm.\n\n{TYPED[form]}\nIt is late.\n")
+    facts = read_facts(path)
+    assert cells(facts) == [("Tern", "Crew", "4"), ("Tern", "Port", "Old Wick"), ("Skua", "Crew", "5")]
+    assert (facts[0].text, facts[-1].text) == ("It is calm.", "It is late.")
+    assert facts[-1].line == path.read_text().count("\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", f"```\n{TYPED['simple']}```\n"),
+        ("a.txt", "It is agreed.\n\n--------   --------\nOla Berg   Ivo Sand\nOwner      Buyer\n"),
+        ("a.txt", "Harbour rules\n------- -----\nNobody may swim here.\n"),
+    ],
+)
+def test_other_dashes_make_no_table(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert not any(fact.triple for fact in read_facts(tmp_path / name))
+
+
+@pytest.mark.parametrize("tag", ["th", "td"])
+def test_figures_may_name_the_parts_of_a_merged_heading(tag):
+    header = [f"<{tag} rowspan=2>Boat<{tag} colspan=2>Fee", f"<{tag}>10 m<{tag}>20 m"]
+    assert cells(html(*header, "<td>Tern<td>4<td>7")) == [("Tern", "Fee 10 m", "4"), ("Tern", "Fee 20 m", "7")]
+
+
+def test_a_year_is_not_answered_from_another(tmp_path):
+    (tmp_path / "a.md").write_text("| Fish | 2023 | 2024 |\n|--|--|--|\n| Cod | 61 | |\n| Ling | 17 | 29 |\n")
+    qa = kvmemnet.load(memory=tmp_path / "a.md")
+    assert qa.ask("What was cod in 2024?").answers == []
+    assert qa.ask("What was ling in 2024?").answers == ["29"]

@@ -112,3 +112,27 @@ def test_our_own_pages_are_never_memory(tmp_path, caplog, named):
     (tmp_path / "notes.html").write_text("<html><title>On kvmemnet</title><body>Hello.")
     assert [fact.text for fact in read_facts(tmp_path)] == ["Hello."]
     assert "curves.html" in caplog.text and "kvmemnet wrote" in caplog.text
+
+
+def test_cited_works_are_left_out_and_referees_kept(read, caplog):
+    text = "# References\n\nBerg, O. (2004). The quay is long. Tide Press.\n\nIvo Sand, Skipper since 2011.\n"
+    assert read(text, "a.md") == [("References", 5, "Ivo Sand, Skipper since 2011.")]
+    assert "references on line 3" in caplog.text
+
+
+def test_markdown_footnotes_lose_their_marks(read):
+    facts = read("It costs 40.[^1] Match `[^a]`.\n\n[^1]: Roughly.\n[^b]: Ask Bo\n", "a.md")
+    assert [fact[1:] for fact in facts] == [(1, "It costs 40."), (1, "Match [^a]."), (3, "Roughly."), (4, "Ask Bo")]
+
+
+def test_a_term_stays_with_its_definition(read):
+    facts = read("<dl><dt>Rig</dt>\n<dd>Ketch</dd><dt>Port:<dd>Wick</dl>", "a.html")
+    assert [text for *_, text in facts] == ["Rig: Ketch", "Port: Wick"]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [["Cllr. Berg spoke.", "It ran at 9 Mbps.", "Bo left."], ["Er kommt z. B. am 3. Mai."], ["I am 3.", "Bo is 4."]],
+)
+def test_stops_that_end_no_sentence(read, sentences):
+    assert [text for *_, text in read(" ".join(sentences), "a.md")] == sentences

@@ -196,3 +196,33 @@ def test_a_group_of_buttons_gives_the_chosen_one(read):
         for x, on, state in [(104, "0", "/Off"), (204, "1", "/1")]
     ]
     assert texts(read(page, fields=buttons)) == ["Rig: Ketch"]
+
+
+def test_an_invoice(read):
+    address = table([["Ola Berg", "", "Invoice: 12"], ["Quay Road", "", "Terms: 7 days"], ["Wick", "", "Ref: B4"]], 130)
+    items = [["Item", "Hours", "Rate", "Sum"], ["Tow", "2", "40", "80"], ["Lift", "1", "55", "55"]]
+    sums = [["", "", "Net", "135"], ["", "", "Tax", "27"], ["", "", "To pay", "162"]]
+    facts = read(address + table(items + sums, 260))
+    assert {row for row, _, _ in cells(facts)} == {"Tow", "Lift"}
+    assert {"Quay Road", "Terms: 7 days", "Lift | Rate | 55", "To pay Sum: 162"} <= set(texts(facts))
+
+
+def test_a_table_may_open_the_second_column(read):
+    rows = "".join(text(330 + 80 * x, 150 + 16 * y, cell) for y, row in enumerate(BOATS) for x, cell in enumerate(row))
+    assert ("Tern", "Length", "9 m") in cells(read(lines(["The quay is old."], 600) + rows))
+
+
+def test_referees_with_years_and_no_address_are_kept(read):
+    referees = ["Ola Berg, Harbour master since 2011", "Ivo Sand, Skipper 2015-2019"]
+    assert "Ivo Sand" in texts(read(text(50, 180, "References", 14) + lines(referees)))[-1]
+
+
+def test_a_compound_keeps_its_hyphen_at_a_line_end(read):
+    facts = read(
+        lines(
+            ["The north-facing quay is colder than the south-", "facing one, so it is rarely used in the win-", "ter."]
+        )
+    )
+    assert texts(facts) == [
+        "The north-facing quay is colder than the south-facing one, so it is rarely used in the winter."
+    ]

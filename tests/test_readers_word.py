@@ -89,3 +89,11 @@ def test_bombs_and_damage_are_refused(read, monkeypatch):
     monkeypatch.setattr("kvmemnet.readers.files.FREE_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more than"):
         read(" " * 5_000_000)
+
+
+def test_a_letterhead_is_read_and_a_running_head_is_not(read, caplog):
+    body, head = paragraph(run("It is deep.")), paragraph(run("Wick Harbour Trust"))
+    assert [text for *_, text in read(body, header1=head)] == ["Wick Harbour Trust", "It is deep."]
+    number = paragraph(run("Page "), f'<w:fldSimple w:instr=" PAGE ">{run("1")}</w:fldSimple>')
+    assert [text for *_, text in read(body, header1=head, footer1=number)] == ["It is deep."]
+    assert "running heads and feet: 'Wick Harbour Trust'" in caplog.text

@@ -38,6 +38,8 @@ def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed
     triples = [cell.triple for cell in cells if cell.triple]
     asked = terms(question)
     given = {column for _, column, value in triples if value in answers}
+    if any(_has_other_number(column, asked, left_over) for column in given):
+        return False
     if any(terms(column) & asked for column in given):
         return True
     # In "Who works in Sales?", the left-over verb only joins the rows to a value that the question names.
@@ -57,11 +59,18 @@ def span_fits(question: str, row: list[Fact], span: str) -> bool:
     wanted = [column for column, text in cells.items() if _is_named(column, asked) and not _is_named(text, asked)]
     if not holding or _is_named(span, asked):
         return False
+    if all(_has_other_number(column, asked, unexplained(question, row)) for column in holding):
+        return False
     if any(len(terms(cells[column])) >= SENTENCE and terms(cells[column]) & asked for column in holding):
         return True
     values = [cell.triple[2] for cell in row if cell.triple]
     picked = any(_is_named(value, asked) or len(terms(value) & asked) > 1 for value in values)
     return picked and (not wanted or not set(holding).isdisjoint(wanted))
+
+
+def _has_other_number(column: str, asked: set[str], left_over: set[str]) -> bool:
+    """Whether "2023" or "Q1" would stand in for the "2024" or "Q2" that was asked for, however alike they embed."""
+    return all(re.search(r"\d", " ".join(unmatched)) for unmatched in (terms(column) - asked, left_over))
 
 
 def _is_named(text: str, asked: set[str]) -> bool:

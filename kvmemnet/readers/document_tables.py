@@ -2,19 +2,23 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.blocks import Block, Cell, Heading, Table, TableRow
+from kvmemnet.readers.cells import JOINED
 from kvmemnet.readers.grids import read_grid
+from kvmemnet.readers.headers import BODY, MAX_DEPTH, find_heading
+from kvmemnet.readers.naming import UniqueNames
 from kvmemnet.records import Fact
 
 MAX_SPANNED = 1_000_000  # places that a document's merged or missing cells may fill
 _PROSE_CELL = 200  # characters; cells this long, under no header, are the columns of a page
 _NUMBER = re.compile(r"[^\w]{0,3}\d[\d\W]*[^\W\d]{0,6}(?: \w+)?\W?")  # perhaps with a currency or a unit
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d{2,4})?")
+_LABELLED = re.compile(r"[^\W\d][^:]{0,30}: \S")
 Grid = list[list[Cell | None]]  # a merged cell stands in each place that it covers
 
 
@@ -43,6 +47,8 @@ def _is_layout(table: Table) -> bool:
         return False
     if any(isinstance(block, Table | Heading) for block in contents(table)):
         return True
+    if all(_LABELLED.match(row[-1].text) for row in rows):  # as an invoice's number and date stand beside the address
+        return True
     return len(rows) <= 2 and any(len(cell.text) > _PROSE_CELL or len(cell.lines) > 2 for cell in rows[0])
 
 
@@ -51,7 +57,7 @@ class DocumentTables:
 
     def __init__(self, source: str, as_sentences: bool) -> None:
         self.source, self.as_sentences = source, as_sentences
-        self._names = Counter[str]()
+        self._names = UniqueNames()
         self._rows = self._spanned = 0
 
     def read(self, table: Table, name: str, heading: str) -> Iterator[Fact]:
@@ -67,8 +73,9 @@ class DocumentTables:
             yield from self._sentences([banner], heading, " ")
             name = name if table.caption else " ".join(_texts(banner))
         rows, grid = [row for row, _ in placed], [cells for _, cells in placed]
-        if depth := _header_depth(grid):
-            yield from self._cells(rows[depth:], _header(grid[:depth]), grid[depth:], name)
+        if found := _header(grid):
+            header, depth = found
+            yield from self._cells(rows[depth:], header, grid[depth:], name)
         else:
             yield from self._sentences(rows, name, ": " if all(len(_texts(row)) <= 2 for row in rows) else " | ")
 
@@ -78,11 +85,9 @@ class DocumentTables:
                 yield Fact(gap.join(texts).replace(":: ", ": "), self.source, row.line, None, title)
 
     def _cells(self, rows: list[TableRow], header: list[str], body: Grid, name: str) -> Iterator[Fact]:
-        self._names[name] += 1
-        if self._names[name] > 1:
-            name = f"{name} {self._names[name]}"
+        name = self._names.add(name)
         # The grid's reader is given positions for lines, since rows may share a line.
-        records = [(position, cells) for position, cells in enumerate(body) if not _is_banner(cells)]
+        records = [(position, cells) for position, cells in enumerate(body) if not _is_aside(cells, body[0])]
         numbered = [(number, _values(cells)) for number, (_, cells) in enumerate(records, 2)]
         cells_at: dict[int, list[Fact]] = {}
         with _own_messages(self.source, rows[0].line):
@@ -147,6 +152,15 @@ def _is_banner(cells: list[Cell | None]) -> bool:
     return len(cells) > 1 and cells[0] is not None and all(cell is cells[0] for cell in cells)
 
 
+def _is_aside(cells: list[Cell | None], first: list[Cell | None]) -> bool:
+    """A banner, or a sum whose label stands in a column of numbers, as "Amount due" does under an invoice's rates."""
+    filled = [(text, above) for text, above in zip(_values(cells), first) if text]
+    if len(filled) != 2 or (cells[0] and cells[0].text):
+        return _is_banner(cells)
+    (label, above), (value, _) = filled
+    return bool(above and is_number(above.text)) and not is_number(label) and is_number(value)
+
+
 def _values(cells: list[Cell | None]) -> list[str]:
     """A cell that is merged across columns counts for each, unless it starts in the first, as a total's label does."""
     return ["" if cell is None or (i and cell is cells[0]) else "\n".join(cell.lines) for i, cell in enumerate(cells)]
@@ -158,30 +172,43 @@ def _aside(header: list[str], values: list[str]) -> str:
     return "; ".join(f"{label} {column}: {value}" for column, value in others) or label
 
 
-def _header_depth(grid: Grid) -> int:
-    """How many rows name the columns. None do in a list of keys and values, or where data starts at once."""
+def _header(grid: Grid) -> tuple[list[str], int] | None:
+    """The columns' names and how many rows they take. Keys and values have none, nor has data that starts at once."""
     if len(grid) < 2 or len(grid[0]) < 2:
-        return 0
+        return None
+    depth = _stated_depth(grid)
+    names = [
+        " ".join(dict.fromkeys(cell.text for cell in column if cell and cell.text)) for column in zip(*grid[:depth])
+    ]
+    if depth == 1:
+        heading = find_heading([(line, _as_in_a_sheet(cells)) for line, cells in enumerate(grid[: MAX_DEPTH + BODY])])
+        if heading.start == 0 and heading.end > 1:
+            names, depth = heading.header, heading.end
+    marked = _is_marked(grid[0]) and not all(map(_is_marked, grid))
+    if marked or _looks_like_header(_values(grid[0]), [_values(cells) for cells in grid[depth:]]):
+        return names, depth
+    return None
+
+
+def _stated_depth(grid: Grid) -> int:
+    """The rows that markup puts under a merged heading. Where it says nothing, the header is found as a sheet's is."""
     depth = 1
-    while depth < len(grid) - 1 and _divides(grid[depth - 1], grid[depth]):
+    for upper, lower in pairwise(grid[:-1]):
+        merged = any(cell and cell is left for left, cell in pairwise(upper))
+        if not merged or not (lower[0] is upper[0] or _is_marked(lower)) or _is_banner(lower):
+            break
         depth += 1
-    if _is_marked(grid[0]) and not all(map(_is_marked, grid)):
-        return depth
-    return depth if _looks_like_header(_values(grid[0]), [_values(cells) for cells in grid[depth:]]) else 0
+    return depth
+
+
+def _as_in_a_sheet(cells: list[Cell | None]) -> list[str]:
+    pairs = zip([None, *cells], cells)
+    return ["" if cell is None else JOINED if cell is left else cell.text for left, cell in pairs]
 
 
 def _is_marked(cells: list[Cell | None]) -> bool:
     filled = [cell for cell in cells if cell and cell.text]
     return all(cell.header for cell in filled) and (len(filled) > 1 or filled[0] is not cells[0])
-
-
-def _divides(upper: list[Cell | None], lower: list[Cell | None]) -> bool:
-    """Whether the lower row names the parts of a header that is merged across columns."""
-    merged = [i for i in range(1, len(upper)) if upper[i] is upper[i - 1] and upper[i] and lower[i] is not lower[i - 1]]
-    if not merged:
-        return False
-    first = lower[0]
-    return _is_marked(lower) or first is None or first is upper[0] or not first.text
 
 
 def _looks_like_header(first: list[str], body: list[list[str]]) -> bool:
@@ -196,8 +223,3 @@ def _looks_like_header(first: list[str], body: list[list[str]]) -> bool:
         return False
     # Two columns are keys and values, unless one holds nothing but numbers under a word.
     return len(first) > 2 or any(len(column) > 1 and all(map(is_number, column)) for column in columns)
-
-
-def _header(rows: Grid) -> list[str]:
-    """Each column's name, from the top down: "2024" over "Sales" is "2024 Sales"."""
-    return [" ".join(dict.fromkeys(cell.text for cell in column if cell and cell.text)) for column in zip(*rows)]

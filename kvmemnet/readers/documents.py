@@ -1,13 +1,16 @@
-"""Documents in JSON and Markdown: sentences under a title."""
+"""Documents in JSON, Markdown and plain text."""
 
+import heapq
 from collections.abc import Iterator
+from operator import attrgetter
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import listed, notice
 from kvmemnet.readers.markdown import markdown_blocks
 from kvmemnet.readers.objects import Record, Records, lowered
 from kvmemnet.readers.outline import read_blocks
-from kvmemnet.readers.prose import sentences
+from kvmemnet.readers.prose import located, sentences
+from kvmemnet.readers.text_tables import take_tables
 from kvmemnet.records import Fact
 
 _BODIES = "text", "context", "content", "contents", "body", "page_content"
@@ -61,6 +64,16 @@ def read_squad(paragraphs: list[tuple[str, Record]], source: str, title: str) ->
     distinct = dict.fromkeys((heading or title, paragraph["context"]) for heading, paragraph in paragraphs)
     for position, (heading, body) in enumerate(distinct):
         yield from (Fact(sentence, source, 2 * position + 1, None, heading) for sentence in sentences(body))
+
+
+def read_plain(text: str, source: str, title: str, format: str | None = None) -> Iterator[Fact]:
+    """Its sentences are a story, with no title, unless it is read as a document."""
+    text, tables = take_tables(text)
+    heading = title if format == "document" else None
+    told = (Fact(sentence, source, line, None, heading) for line, sentence in located(text))
+    if not tables:
+        return told
+    return iter(heapq.merge(told, read_blocks(tables, source, title, format), key=attrgetter("line")))
 
 
 def read_markdown(text: str, source: str, title: str, format: str | None = None) -> Iterator[Fact]:

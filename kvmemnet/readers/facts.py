@@ -10,13 +10,12 @@ from kvmemnet.errors import InputError
 from kvmemnet.readers import babi, delimited, foreign, objects, rdf
 from kvmemnet.readers.containers import container
 from kvmemnet.readers.databases import read_database
-from kvmemnet.readers.documents import read_markdown
+from kvmemnet.readers.documents import read_markdown, read_plain
 from kvmemnet.readers.files import File, NoFacts, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.folders import Test, files_under
 from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.html import is_html, is_own_page, read_html
 from kvmemnet.readers.pdf import read_pdf
-from kvmemnet.readers.prose import located
 from kvmemnet.readers.rst import read_rst
 from kvmemnet.readers.sheets import read_workbook
 from kvmemnet.readers.structured import read_records
@@ -132,8 +131,7 @@ def _read_text(file: File, title: str, format: str | None) -> Iterable[Fact]:
             return read_html(text, source, title, format)
         case "numbered":
             return babi.read_numbered(text, source)
-    heading = title if format == "document" else None
-    return (Fact(sentence, source, line, None, heading) for line, sentence in located(text))
+    return read_plain(text, source, title, format)
 
 
 def _syntax(file: File, head: str, format: str | None) -> str:

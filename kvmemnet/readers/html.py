@@ -110,6 +110,9 @@ class _Page:
         if tag == "br":
             self._end_run()
             return
+        if tag == "dd" and self._parts:  # its term is still open
+            self._parts = ["".join(self._parts).rstrip().removesuffix(":"), ": "]
+            return
         self._end_passage()
         if tag in _WHOLE:
             self._whole = element
@@ -125,7 +128,7 @@ class _Page:
         self._bold -= _is_bold(element)
         if element is self._whole:
             self._end_whole(tag)
-        elif tag not in _INLINE and tag != "br" and self._whole is None:
+        elif tag not in _INLINE and tag != "br" and self._whole is None and not _is_defined(element):
             self._end_passage()
             if tag == "table":
                 table = self._tables.pop()
@@ -181,6 +184,12 @@ def _is_bold(element: Any) -> bool:
 
 def _is_unread(element: Any) -> bool:
     return element.tag in _UNREAD or element.get("role") in _UNREAD_ROLES or element.get("hidden") is not None
+
+
+def _is_defined(element: Any) -> bool:
+    """A term whose definition follows as bare text. The two are read as "Rig: Ketch"."""
+    following = element.getnext() if element.tag == "dt" else None
+    return following is not None and following.tag == "dd" and bool((following.text or "").strip())
 
 
 def _is_soft_break(element: Any) -> bool:

@@ -1,6 +1,7 @@
 """The blocks of Markdown."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,10 +10,13 @@ from kvmemnet.readers.blocks import Block, Cell, Heading, Listing, Passage, Tabl
 from kvmemnet.readers.document_tables import table_or_prose
 from kvmemnet.readers.files import Lines, clean
 from kvmemnet.readers.html import html_blocks
+from kvmemnet.readers.text_tables import take_tables
 from kvmemnet.readers.wrapping import soft_runs
 
 _MAX_NESTING = 100
 _FRONT_MATTER = re.compile(r"(?s)\A\s*+--- *\n[\w-]+:.*?\n--- *\n")
+_FOOTNOTE = re.compile(r"(?m)^\[\^[\w-]+\]: ")
+_FOOTNOTE_MARK = re.compile(r"\[\^[\w-]+\](?=\W|$)")
 _FORCED = "\0"  # stands for a forced line break; the parser lets none through from the text
 
 
@@ -20,10 +24,25 @@ def markdown_blocks(text: str, source: str) -> Iterator[Block]:
     from markdown_it import MarkdownIt  # needed for no other format
 
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
-    tokens = MarkdownIt(options_update={"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"]).parse(text)
+    text = _FOOTNOTE.sub("- ", text)  # as items, notes are neither joined nor taken for the targets of links
+    parser = MarkdownIt(options_update={"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])
+    tokens = parser.parse(text)
+    fenced = frozenset(line for token in tokens if token.type == "fence" and token.map for line in range(*token.map))
+    text, typed = take_tables(text, kept=fenced)
+    for row in (row for table in typed for row in table.rows):
+        for cell in row.cells:
+            runs = _runs(parser.parseInline(cell.text)[0], row.line)
+            cell.blocks = [Passage(runs)] if runs else []
+    return _blocks(parser.parse(text) if typed else tokens, deque(typed), source)
+
+
+def _blocks(tokens: list[Any], typed: deque[Table], source: str) -> Iterator[Block]:
+    """`typed` are the tables of columns and dashes that pandoc writes, which the parser does not know."""
     table, line = Table(), 1
     for before, token in zip(["", *(token.type for token in tokens)], tokens):
         line = token.map[0] + 1 if token.map else line
+        while typed and typed[0].rows[0].line < line:
+            yield typed.popleft()
         if token.level >= _MAX_NESTING - 1:  # the parser drops what lies deeper
             raise InputError("lists and quotations are nested too deeply", source, line)
         if before == "heading_open":
@@ -42,6 +61,7 @@ def markdown_blocks(text: str, source: str) -> Iterator[Block]:
         elif token.type == "table_close":
             yield from table_or_prose(table)
             table = Table()
+    yield from typed
 
 
 def _runs(token: Any, line: int) -> Lines:
@@ -61,4 +81,6 @@ def _plain(token: Any) -> str:
         return f"{_FORCED}\n"
     if token.type == "html_inline":
         return _FORCED if token.content.lower().startswith("<br") else ""
-    return str(token.content) if token.type in ("text", "code_inline") else ""
+    if token.type == "text":
+        return _FOOTNOTE_MARK.sub("", token.content)
+    return str(token.content) if token.type == "code_inline" else ""

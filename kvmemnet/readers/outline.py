@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Sentence, Table, one_line
 from kvmemnet.readers.document_tables import DocumentTables
+from kvmemnet.readers.files import listed, notice
 from kvmemnet.readers.prose import unbroken, verbatim
+from kvmemnet.readers.references import is_cited_work
 from kvmemnet.records import Fact
 
 # As in "Table 3: Prices" or "Tabelle 2.1 – Preise".
@@ -15,6 +17,7 @@ CAPTION = re.compile(r"(?i)(?:tab[a-z]*\.?|таблица|表) ?[A-Z]?[\dIVX]+(?
 def read_blocks(blocks: Iterable[Block], source: str, title: str, format: str | None) -> Iterator[Fact]:
     tables = DocumentTables(source, as_sentences=format in ("story", "document"))
     before = ""  # the paragraph just above, which may be a table's caption
+    cited: list[int] = []
     for block in blocks:
         sentences: Iterable[tuple[int, str]] = ()
         if isinstance(block, Heading):
@@ -26,9 +29,13 @@ def read_blocks(blocks: Iterable[Block], source: str, title: str, format: str | 
         elif isinstance(block, Sentence):
             sentences = [block]
         else:
-            sentences = unbroken(block.runs)
+            works = {run for run in block.runs if is_cited_work(run[1], title)}
+            cited += [line for line, _ in works]
+            sentences = unbroken([run for run in block.runs if run not in works])
         yield from (Fact(text, source, line, None, title) for line, text in sentences)
         before = block.runs[-1][1] if isinstance(block, Passage) and block.runs else ""
+    if cited:
+        notice(source, f"left out the references on line {listed(map(str, sorted(cited)))}")
 
 
 def _table_name(caption: str, before: str) -> str:

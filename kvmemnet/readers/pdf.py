@@ -15,12 +15,12 @@ from kvmemnet.readers.pdf_forms import take_fields
 from kvmemnet.readers.pdf_margins import drop_margins
 from kvmemnet.readers.pdf_pages import Line, Page, Piece, line_of, read_pages
 from kvmemnet.readers.pdf_prose import RESIZED, Typeset
-from kvmemnet.readers.pdf_references import drop_references
 from kvmemnet.readers.pdf_tables import with_tables
+from kvmemnet.readers.references import drop_references
 from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Fact
 
-_LEADER = re.compile(r" ?(?:\. ?){5,}+")
+_LEADER = re.compile(r"\. ?(?:\. ?){4,}+")
 _LONGEST_NAME = 8  # words of a line above a table that may name it
 
 
@@ -63,7 +63,9 @@ def _drop_contents(page: Page, pages: int) -> bool:
         if is_contents:
             del page.lines[position]
         elif not page.fields and led[position].start() and led[position].end() < len(line.text):
-            page.lines[position] = line_of(page.number, [Piece(_LEADER.sub(": ", line.text), line.box)])
+            page.lines[position] = line_of(
+                page.number, [Piece(": ".join(map(str.strip, _LEADER.split(line.text))), line.box)]
+            )
     return is_contents
 
 

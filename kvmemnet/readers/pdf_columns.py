@@ -78,6 +78,8 @@ def _extent(lines: list[Line], seed: int, earliest: int) -> tuple[int, int]:
 
 def _is_earlier_cell(line: Line, following: Line, row: Box, size: float) -> bool:
     """A cell that is wrapped has lines of its own, before the first line that shows several columns."""
+    if line.box.top > row.bottom + _LONGEST_CELL * size:  # the foot of the page's previous column
+        return False
     level = line.box.bottom > row.top + size / 4
     to_the_left = line.box.right < following.box.left and line.box.bottom > row.top - size / 4
     stacked = 0 <= following.pieces[0].box.top - line.box.bottom < _WRAP_GAP * size and line.box.right < row.right
@@ -103,7 +105,9 @@ def _aligned_table(lines: list[Line]) -> PlacedTable | None:
         return None
     page, rows = lines[0].page, _rows(lines, spans)
     well_filled = sum(2 * len({spans[piece].start for piece in row}) > len(columns) for row in rows)
-    if len(rows) < 2 or 2 * well_filled <= len(rows):
+    # Sums under the last columns, as on an invoice, are sparse in any table.
+    sums = sum(len(row) == 2 and spans[row[0]].start == len(columns) - 2 > 1 and is_number(row[1].text) for row in rows)
+    if len(rows) < 2 or 2 * well_filled <= len(rows) - sums:
         return None
     table = Table([_aligned_row(row, spans, len(columns), page) for row in rows])
     if len(rows) > 2 and (groups := _group_header(rows[0], rows[1], columns, page)):

@@ -14,7 +14,6 @@ from kvmemnet.readers.files import File, clean
 from kvmemnet.readers.wrapping import SOFT_HYPHEN
 
 _SECONDS, _SECONDS_PER_MB = 30, 60
-_HYPHEN_MARK = re.compile(f"[{pdf_text.HYPHENS}]")
 # A bullet or an item's number. The last two bullets are Word's.
 MARKER = re.compile(r"\(?(?:[a-h]|[ivx]{1,4}|\d{1,3}(?:\.\d+)*)[.)]|[-*+•‣◦–—●○▪■\uf0a7\uf0b7]")
 
@@ -115,6 +114,12 @@ def _page(number: int, page: dict[str, Any]) -> Page:
     return Page(number, page["height"], lines, grids, fields)
 
 
+def _with_soft_hyphen(text: str) -> str:
+    for mark in pdf_text.HYPHENS:
+        text = text.replace(mark, SOFT_HYPHEN)
+    return text
+
+
 def _pieces(line: list[pdf_text.Piece]) -> list[Piece]:
-    pieces = [Piece(_HYPHEN_MARK.sub(SOFT_HYPHEN, clean(text)), Box(*box), bold) for text, box, bold in line]
+    pieces = [Piece(_with_soft_hyphen(clean(text)), Box(*box), bold) for text, box, bold in line]
     return [piece for piece in pieces if piece.text]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from kvmemnet.readers.blocks import Sentence
@@ -21,9 +22,7 @@ class Typeset:
     """Joins typeset lines into sentences."""
 
     def __init__(self, lines: list[Line]) -> None:
-        self._hyphenated = {
-            word.lower() for line in lines if "-" in line.text for word in re.findall(r"\b\w++-\w+", line.text)
-        }
+        self._lines = lines
         steps = Counter(
             round(_step(line, following), 1) for line, following in pairwise(lines) if following.text[0].islower()
         )
@@ -37,13 +36,22 @@ class Typeset:
             texts[0] = texts[0][marker.end() :] if (marker := _ITEM.match(texts[0])) else texts[0]
             wide = max(map(columns, texts)) >= NARROWEST / 2
             for start, end in stretches(texts, full[first : last - 1], wide, known=wide and self._step > 0):
-                text = _BROKEN_WORD.sub(self._mended, "\n".join(texts[start:end]))
+                text = "\n".join(texts[start:end])
+                text = _BROKEN_WORD.sub(self._mended, text) if SOFT_HYPHEN in text else text
                 yield from (Sentence(lines[position].page, found) for position, found in split(text, first + start))
+
+    @cached_property
+    def _compounds(self) -> set[str]:
+        """The words that have a hyphen in the middle of a line, and their last parts."""
+        text = "\n".join(line.text for line in self._lines if "-" in line.text).lower()
+        tails = re.findall(r"(?<=\w)-\w{4,}", text)  # "-facing" makes a compound of any word
+        return {*re.findall(r"\b\w++-\w+", text), *tails}
 
     def _mended(self, found: re.Match[str]) -> str:
         """A word broken over two lines keeps its hyphen before a capital, or if it has one elsewhere."""
-        word = f"{found[1]}-{found[2]}"
-        kept = word.lower() in self._hyphenated or not found[2].islower()
+        first, second = found[1].lower(), found[2].lower()
+        compound = f"{first}-{second}" in self._compounds or (len(first) > 3 and f"-{second}" in self._compounds)
+        kept = compound or not found[2].islower()
         return f"{found[1]}{'-' * kept}{SOFT_HYPHEN}\n{found[2]}"
 
     def _ends_paragraph(self, line: Line, following: Line, full: bool) -> bool:
@@ -64,14 +72,14 @@ class Typeset:
         line, following = lines[position], lines[position + 1]
         near = lines[max(0, position - _NEIGHBOURS) : position + _NEIGHBOURS + 1]
         width = line.box.right - line.box.left
-        margin = max(other.box.right for other in near if _in_one_column(line, other))
         reach = width * (1 + (1 + len(first_word(following.text))) / len(line.text))
-        return reach >= 0.9 * (margin - line.box.left)
+        furthest = line.box.left + reach / 0.9
+        return not any(other.box.right > furthest and _in_one_column(line, other) for other in near)
 
 
 def _in_one_column(line: Line, other: Line) -> bool:
     same_type = abs(other.box.height - line.box.height) <= 0.05 * line.box.height
-    return other is line or (same_type and abs(other.box.left - line.box.left) < 4 * line.box.height)
+    return same_type and abs(other.box.left - line.box.left) < 4 * line.box.height
 
 
 def _is_flush(line: Line, following: Line) -> bool:

@@ -102,6 +102,8 @@ class _Text:
             self.text = "".join(chr(unit) if 0 < unit <= sys.maxunicode else " " for unit in units)
         self._rectangle, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._watched = 0  # lines still to be measured word by word, since a table may have begun
+        self._boxes: dict[int, Box] = {}
+        self._levels: dict[int, tuple[float, float]] = {}
         self._font = ctypes.create_string_buffer(128)
 
     def lines(self, walls: list[Box]) -> Iterator[list[Piece]]:
@@ -132,8 +134,8 @@ class _Text:
         words = self.text[start:end].split()
         if len(words) < _PROSE_WORDS or 2 * sum(map(str.islower, words)) < len(words):
             return False
-        left, top, _, bottom = self._type_box(start)
-        return self._box(end - 1)[2] - left < _PROSE_PITCH * (bottom - top) * (end - start)
+        top, bottom = self._level(start, end)
+        return self._box(end - 1)[2] - self._box(start)[0] < _PROSE_PITCH * (bottom - top) * (end - start)
 
     def _gap(self, last: int, following: int, walls: list[Box]) -> _Gap:
         before, after = self._box(last), self._box(following)
@@ -152,8 +154,10 @@ class _Text:
         return _Gap.SPACE
 
     def _box(self, index: int) -> Box:
-        self.raw.FPDFText_GetLooseCharBox(self.handle, index, box := self._rectangle)
-        return self.place(box.left, box.bottom, box.right, box.top)
+        if index not in self._boxes:
+            self.raw.FPDFText_GetLooseCharBox(self.handle, index, box := self._rectangle)
+            self._boxes[index] = self.place(box.left, box.bottom, box.right, box.top)
+        return self._boxes[index]
 
     def _size(self, index: int) -> float:
         _, top, _, bottom = self._type_box(index)
@@ -171,13 +175,16 @@ class _Text:
         baseline = self.place(x.value, y.value, x.value, y.value)[1]
         return left, baseline - _ASCENT * size, right, baseline + (1 - _ASCENT) * size
 
-    def _letter(self, index: int, start: int) -> int:
-        """The nearest character at or before this one that is no space."""
-        return start + len(self.text[start : index + 1].rstrip()) - 1
+    def _level(self, start: int, end: int) -> tuple[float, float]:
+        """The top and bottom of some text, by a letter in its middle, since an end may be a note's mark."""
+        middle = start + len(self.text[start : (start + end + 1) // 2].rstrip()) - 1
+        if middle not in self._levels:
+            self._levels[middle] = self._type_box(middle)[1::2]
+        return self._levels[middle]
 
     def _piece(self, start: int, end: int) -> Piece:
         first, last = self._box(start), self._box(end - 1)
-        _, top, _, bottom = self._type_box(self._letter((start + end - 1) // 2, start))  # an end may be a note's mark
+        top, bottom = self._level(start, end)
         paired = self.text[start:end].replace("\r\n", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         self.raw.FPDFText_GetFontInfo(self.handle, end - 1, self._font, len(self._font), None)
         return (

@@ -25,6 +25,9 @@ _COUNTING = set(
 )
 _TRAILING = set("jr sr etc inc ltd co corp dept ave rd al ph.d a.m p.m".split())
 _INITIALS = re.compile(r"(?:[^\W\d]\.-?)*[^\W\d]")
+_CONTRACTION = re.compile(r"[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}[rt]")  # a title with no vowel: "Cllr", "Sgt"
+_SPACED_LETTERS = re.compile(r"[^\W\d]\.\s[^\W\d]\.")  # "z. B."
+_GERMAN_ORDINAL = re.compile(r"(?<!\b[Ii] )\b(?i:am|im|vom|zum|zur|de[mnrs]|die|das)\s\d\d?$")
 _OPENING = re.compile(
     r"[\"'“‘(]?(?:The|He|She|It|Its|We|They|This|There|Then|After|Afterwards|Later|In|Where|Who|What|His|Her|But)\b"
 )
@@ -72,6 +75,9 @@ def is_prose(listing: str) -> bool:
 
 def split(passage: str, line: int) -> Iterator[tuple[int, str]]:
     """The sentences of a passage that starts at the given line, and whose line breaks are mere spaces."""
+    if passage[:1].isalnum() and not _END.search(passage):  # the common case in a story, so it is worth a short cut
+        yield line, unwrapped(passage)
+        return
     start = len(passage) - len(passage.lstrip())
     line += passage.count("\n", 0, start)
     for end in chain((stop.end() for stop in _END.finditer(passage) if _ends(passage, stop)), [len(passage)]):
@@ -120,8 +126,12 @@ def _ends(text: str, stop: re.Match[str]) -> bool:
         return False
     if short in _TRAILING:
         return following.isupper() or following in '"“'
-    if short in _LEADING and word not in ("V", "MS"):
+    if short in _LEADING and word not in ("V", "MS") or _CONTRACTION.fullmatch(word):
         return bool(_OPENING.match(text, end))
+    if len(word) == 1 and word.islower() and _SPACED_LETTERS.match(text, start - 1):
+        return False
+    if word.isdigit() and _GERMAN_ORDINAL.search(text, max(0, start - 6), start):
+        return False
     if word == "I" and (before.islower() or before == "War"):  # "said I."
         return text[end + 1 : end + 2] != "."
     if (word.isupper() or "." in word) and _INITIALS.fullmatch(word):

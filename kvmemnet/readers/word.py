@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.blocks import Block, Cell, Heading, Passage, Table, TableRow
+from kvmemnet.readers.blocks import Block, Cell, Heading, Passage, Table, TableRow, one_line, passage
 from kvmemnet.readers.document_tables import table_or_prose
-from kvmemnet.readers.files import File, clean, notice, refusing
+from kvmemnet.readers.files import File, clean, listed, notice, refusing
 from kvmemnet.readers.outline import read_blocks
 from kvmemnet.records import Fact
 
 MAX_ELEMENTS = 1_000_000  # of XML, once formatting is dropped; mammoth needs about a kilobyte for each
 _MAX_TAGS = 10 * MAX_ELEMENTS  # before that
+_ONE_PAGE = 3000  # characters
+_MARGIN_PART = re.compile(r"word/(?:header|footer)\d*\.xml")
+_PAGE_FIELD = re.compile(r"\bPAGE\b")
 _HEADING = re.compile(r"(?i)heading ?\d?|title")  # Word stores its own styles' names in English
 _CONTENTS = re.compile(r"(?i)(toc|contents) ?(\d|heading)|table of figures")
 _ON = "[not(@w:val='0' or @w:val='false' or @w:val='off')]"
@@ -31,8 +34,15 @@ def read_docx(file: File, title: str, format: str | None = None) -> Iterator[Fac
 
     file.check_whole()
     with refusing(file.source, "is a damaged Word document"):
-        document = mammoth.docx.read(_prepared(file)).value
+        prepared = _prepared(file)
+        document = mammoth.docx.read(prepared).value
         blocks = _Body(document.notes).blocks(document.children)
+        margins, numbered = _margins(prepared)
+    # As in a PDF, what runs from page to page is left out, and a letter's one head is read.
+    if not numbered and len(Cell(blocks).text) <= _ONE_PAGE:
+        blocks = [*(passage(1, text) for text in margins), *blocks]
+    elif margins:
+        notice(file.source, f"left out the running heads and feet: {listed(map(repr, margins), 3)}")
     if document.comments:
         notice(file.source, "left out the comments in its margin")
     return read_blocks(blocks, file.source, title, format)
@@ -62,6 +72,23 @@ def _prepared(file: File) -> io.BytesIO:
     return copy
 
 
+def _margins(prepared: io.BytesIO) -> tuple[list[str], bool]:
+    """The paragraphs of the heads and feet, which mammoth does not read, and whether the pages are numbered there."""
+    from lxml import etree
+
+    texts, numbered = [], False
+    with zipfile.ZipFile(prepared) as packed:
+        for name in filter(_MARGIN_PART.fullmatch, packed.namelist()):
+            root = etree.fromstring(packed.read(name), etree.XMLParser(resolve_entities=False))
+            for paragraph in root.iter("{*}p"):
+                if _PAGE_FIELD.search(" ".join(paragraph.itertext("{*}instrText"))):
+                    numbered = True
+                elif paragraph.find(".//{*}p") is None:  # a text box's paragraphs come by themselves
+                    parts = paragraph.iter("{*}t", "{*}tab", "{*}br")
+                    texts.append(one_line(clean("".join(part.text or " " for part in parts))))
+    return list(dict.fromkeys(filter(None, texts))), numbered
+
+
 def _simplify(root: Any) -> None:
     """Mammoth reads hidden text and a form's prompts, but not simple fields, equations or the newer text boxes."""
     from lxml import etree
@@ -85,6 +112,8 @@ def _simplify(root: Any) -> None:
         cell = etree.Element(f"{word}tc")
         etree.SubElement(etree.SubElement(cell, f"{word}tcPr"), f"{word}gridSpan", dict(skipped.attrib))
         skipped.getparent().addnext(cell)
+    for field in root.iter(f"{word}fldSimple"):
+        etree.SubElement(field, f"{word}instrText").text = field.get(f"{word}instr")
     etree.strip_tags(root, f"{word}fldSimple", f"{word}dir", f"{word}bdo", "{*}oMathPara")
 
 

@@ -14,7 +14,8 @@ NARROWEST, WIDEST = 40, 132  # columns; outside these, a line's length alone nev
 _RAGGED = 0.85  # of the margin, which a line and the next word must reach; people and programs wrap unevenly
 _STOP = re.compile(rf"[.!?…。！？؟।][{re.escape(CLOSERS)}]*(?:\[\d+\])?$")
 _INNER_STOP = re.compile(r"[^\W\d]{3}[.!?][\"'”’»)\]]*\s|[。！？].")
-_DANGLING = re.compile(r"(?:[,，、]|\b(?:the|an|of|and|to|Dr\.|Mrs?\.|Ms\.))$")
+_TITLES = "Dr.", "Mr.", "Mrs.", "Ms."
+_DANGLING = re.compile(rf"(?:[,，、]|\b(?:the|an|of|and|to|{'|'.join(map(re.escape, _TITLES))}))$")
 _LEADS_ON = re.compile(r"(?:\b(?:a|at|by|for|from|in|with|or|is|are|was|were|that|than|as|its|their)|[^\W\d]-)$")
 # The start of a note: a word that has no capital in mid-sentence, a label, or a name and its verb.
 _FRESH = re.compile(
@@ -47,8 +48,8 @@ def passages(text: str) -> Iterator[tuple[int, str]]:
     paragraphs = list(_paragraphs(text))
     usual = _usual_margin(paragraphs)
     for paragraph in paragraphs:
-        if len(paragraph) == 1:
-            yield paragraph[0].number, unbulleted(paragraph[0].text)
+        if len(paragraph) == 1 or (not usual and _all_stopped(paragraph)):
+            yield from ((line.number, unbulleted(line.text)) for line in paragraph)
             continue
         longest = max(line.end for line in paragraph)
         margin = usual if usual and longest > _RAGGED * usual else longest
@@ -128,6 +129,11 @@ def first_word(line: str) -> str:
     return line[:1] if line and is_wide(line[0]) else line.partition(" ")[0]
 
 
+def _all_stopped(paragraph: list[Line]) -> bool:
+    """Whether it is plainly whole sentences on each line, so that its margin need not be studied."""
+    return all(text[-1] in ".!?" and not text.endswith(_TITLES) for _, text, _ in paragraph)
+
+
 def _is_finished(line: str) -> bool:
     return has_stop(line) or line.endswith((":", ";", "："))
 
@@ -179,10 +185,10 @@ def _paragraphs(text: str) -> Iterator[list[Line]]:
         marks = quote[0] if quoting and (quote := _QUOTE.match(line)) else ""
         content = line[len(marks) :].strip()
         blank = not (content[:1].isalnum() or any(map(str.isalnum, content)))
-        if paragraph and (blank or marks.count(">") != depth):
+        previous, depth = depth, marks.count(">")
+        if paragraph and (blank or depth != previous):
             yield paragraph
             paragraph = []
-        depth = marks.count(">")
         if not blank:
             paragraph.append(Line(number, content, columns(line.rstrip().expandtabs())))
 

@@ -21,8 +21,17 @@ _CITING = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b|https?://|\bdoi\b|\bet al\b|\
 _ENTRY = re.compile(
     r"\[\w+\]|\d{1,3}\.? \w|[^\W\d][\w'’ -]+, [^\W\da-z]|\w+ [A-Z]{1,2}[,.]|(?:[A-Z]\. ?)+\w|.*\(\d{4}\w?\)|.*\. \d{4}|.*https?://"
 )
+# Where no layout bears it out, a work needs its number or an author's initials, and a year.
+_AUTHOR = r"[^\W\d][\w'’ -]{1,30},? [A-Z]{1,2}[.,]|(?:[A-Z]\. ?){1,4}\w+,"
+_WORK = re.compile(rf"(?:\[\d+\] |{_AUTHOR}).*\b(?:1[6-9]|20)\d\d[a-z]?[).,;]")
+_PERSONAL = re.compile(r"(?i)\w@\w|\b(?:tel|phone)\b|\bsince \d{4}$|\b20\d\d ?[-–] ?(?:20[0-3]\d|present)\b")
 _LONGEST_ENTRY = 6  # lines with no year, page or address, after which the list is over
 _LARGER = 1.1
+
+
+def is_cited_work(text: str, heading: str) -> bool:
+    """Whether a paragraph under this heading is an entry in a list of references."""
+    return bool(_HEADING.fullmatch(heading) and _WORK.match(" ".join(text.split())) and not _PERSONAL.search(text))
 
 
 def drop_references(pages: list[Page]) -> list[int]:
@@ -44,7 +53,7 @@ def drop_references(pages: list[Page]) -> list[int]:
 
 
 def _is_citing(entries: list[Line]) -> bool:
-    personal = sum(bool(re.search(r"(?i)\w@\w|\b(?:tel|phone)\b", line.text)) for line in entries)
+    personal = sum(bool(_PERSONAL.search(line.text)) for line in entries)
     return sum(bool(_CITING.search(line.text)) for line in entries) > max(2 * personal, len(entries) // _LONGEST_ENTRY)
 
 
