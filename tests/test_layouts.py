@@ -78,3 +78,8 @@ def test_slots_are_shown_without_torch(tmp_path):
     subprocess.run([sys.executable, "-c", code, source], check=True)
     with pytest.raises(InputError, match="must be one of"):
         kvmemnet.slots(source, layout="diagonal")
+
+
+def test_a_sentence_with_no_window_is_still_shown(tmp_path):
+    (source := tmp_path / "guide.md").write_text("Ana Ruiz wrote it. it is short.\n\n駅は近いです。", "utf-8")
+    assert {id for id, *_ in kvmemnet.slots(source)} == {1, 2, 3}

@@ -154,6 +154,7 @@ def test_a_row_that_is_only_odd_or_sparse_is_data(read, caplog, below):
         ("zone,item,n / N,Nail,1 / N,Bolt,2 / N,Subtotal,3 / S,Hook,4 / S,Subtotal,4 / Total,,7", [2, 3, 5]),
         ("zone,item,n / N,Nail,1 / N,Bolt,2 / N osa,,3 / S,Hook,4 / S,Tack,2 / S osa,,6 / Dena,,9", [2, 3, 5, 6]),
         ("item,n / Nail,1 / Bolt,2 / North total,3 / Hook,4 / Tack,2 / South total,6 / Total,9", [2, 3, 5, 6]),
+        ("name,pin / Ana,1111 / Bo,2222 / Cy,3333", [2, 3, 4]),
         ("item,n / Nail,10 / Bolt,20 / Hook,30", [2, 3, 4]),
         ("item,n / Nail,1 / Bolt,2 / Hook,4 / Tack,7", [2, 3, 4, 5]),
         ("item,n / Nail,412 / Bolt,77 / Hook,130 / Guztira,619", [2, 3, 4]),

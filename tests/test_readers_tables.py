@@ -227,3 +227,8 @@ def test_limits(read, monkeypatch, name, data, message):
     monkeypatch.setattr(files, "MAX_RATIO", 1)
     with pytest.raises(InputError, match=message):
         read(data, name)
+
+
+def test_a_code_names_a_row_before_a_measure_does(tmp_path):
+    (path := tmp_path / "pumps.csv").write_text("model,flow\nP10,40 l/min\nP20,65 l/min\nP30,90 l/min\n")
+    assert read_facts(path)[1].text == "P10 | flow | 40 l/min"

@@ -1,5 +1,6 @@
 """The paper's ways of laying facts out as key-value slots (Miller et al. 2016, section 3.2)."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -65,7 +66,10 @@ def _windows(sentence: Sentence, title: str, layout: Layout, number: int) -> Ite
 
 
 def shown(facts: Sequence[Fact], layout: Layout | None) -> Iterator[tuple[int, str, str]]:
-    """Each slot's fact, key and value, to be read. Without a layout, only documents are cut into windows."""
+    """Each slot's fact, key and value, to be read.
+
+    Without a layout, only documents are cut into windows, and a sentence that has none is shown whole.
+    """
     kinds = groupby(range(len(facts)), lambda number: facts[number].kind)
     for kind, group in kinds:
         numbers = list(group)
@@ -78,5 +82,9 @@ def shown(facts: Sequence[Fact], layout: Layout | None) -> Iterator[tuple[int, s
         elif chosen == "sentence":
             yield from ((number, facts[number].text, facts[number].text) for number in numbers)
         else:
-            for key, value, number in lay_out(facts[numbers[0] : numbers[-1] + 1], chosen):
-                yield numbers[number], " ".join(key), value
+            windows = defaultdict(list)
+            for key, value, place in lay_out(facts[numbers[0] : numbers[-1] + 1], chosen):
+                windows[numbers[place]].append((" ".join(key), value))
+            for number in numbers:
+                whole = [] if layout else [(facts[number].text, facts[number].text)]
+                yield from ((number, key, value) for key, value in windows[number] or whole)

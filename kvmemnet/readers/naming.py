@@ -77,8 +77,9 @@ def _rank(name: str, values: list[str], rows: int, table: str, leftmost: bool) -
 
 
 def is_name(value: str) -> bool:
-    """Short text, as opposed to a number, a code, an address on the web or a sentence."""
+    """Short text, as opposed to a number, a measure, a code, an address on the web or a sentence."""
     length, digits = len(value.split()), sum(map(str.isdigit, value))
     code = length == 1 and (digits or len(value) <= 4 and value.isupper() or "@" in value or "://" in value)
     sentence = length > 10 or len(value) > 100 or length > 3 and value.endswith(".")
-    return not code and not sentence and sum(map(str.isalpha, value)) > digits
+    measure = length == 2 and value[0].isdigit() and value.split()[1].islower()  # 40 kg, unlike 3 Idiots
+    return not (code or sentence or measure) and sum(map(str.isalpha, value)) > digits

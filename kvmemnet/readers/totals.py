@@ -267,8 +267,10 @@ def _is_total(groups: _Groups, position: int, is_last: bool, is_start: bool) -> 
     if is_last and is_bare and not is_start:
         return groups.everything.is_above_all(position)
     needed = _DIGITS_NEEDED[is_bare, is_last or is_beside_amount]
-    fits = (run.fit(position) for run in groups.runs)
-    return any(fit.digits >= needed and fit.hits > fit.misses - is_bare for fit in fits)
+    fits = ((run.fit(position), run.rows) for run in groups.runs)
+    # One sum of two rows is no sign in a full row: 3333 follows 1111 and 2222 in many a list of codes.
+    telling = (fit for fit, rows in fits if is_bare or rows > 2 or fit.hits > 1)
+    return any(fit.digits >= needed and fit.hits > fit.misses - is_bare for fit in telling)
 
 
 def _is_worded_total(groups: _Groups, position: int, is_last: bool, is_start: bool) -> bool:
