@@ -74,3 +74,9 @@ def test_wrapped_text_in_html(tmp_path, markup):
     lines = "The dredger comes on Monday, so please move both of the boats to the", "North Quay before the tide turns."
     (tmp_path / "a.html").write_text(markup.format(*lines))
     assert [fact.text for fact in read_facts(tmp_path / "a.html")] == [" ".join(lines)]
+
+
+def test_a_stray_break_in_a_paragraph_on_one_line_cuts_no_sentence():
+    opening = "The harbour was dredged last winter by a firm from the north, and the work took forty-five days."
+    rest = "The whole of it, with the new lamps on both quays, came to just under"
+    assert sentences(f"{opening} {rest}\n$500,000.") == [opening, f"{rest} $500,000."]

@@ -167,6 +167,9 @@ def _least_join(lines: Sequence[str], joins: Sequence[Join], wide: bool, known: 
     finished = any(map(has_stop, lines[1:])) or _is_finished(lines[-1])
     if finished and (worded or punctuated):
         return Join.FRESH
+    # A stray break in a paragraph that is otherwise on one line, and whose writer uses stops.
+    if finished and any(columns(line) > WIDEST and _INNER_STOP.search(line) for line in unstopped):
+        return Join.FULL
     if known and (worded or finished or punctuated) or wide and (worded and punctuated or 2 * worded > len(lines)):
         return Join.FULL
     # With no other sign, one stop at the very end makes a paragraph; stops on some lines make untidy notes.
