@@ -2,16 +2,18 @@
 
 import sqlite3
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import PurePath
 
 from kvmemnet.errors import InputError
 
 OLDEST = 3, 32  # the first to take over 999 parameters in a statement
+STORE_MARK = b"KVMN"  # a store's application id
 
 
 def connect(file: PurePath | None, mode: str = "rw") -> sqlite3.Connection:
     """`file` is absolute, and is never created. Without one, the database is temporary."""
-    if not is_recent():
+    if sqlite3.sqlite_version_info < OLDEST or not _has_json():
         raise _too_old()
     name = f"{uri(file)}?mode={mode}" if file else ""
     db = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False, uri=True)
@@ -20,11 +22,12 @@ def connect(file: PurePath | None, mode: str = "rw") -> sqlite3.Connection:
     return db
 
 
-def is_recent() -> bool:
+@cache
+def _has_json() -> bool:
     """The JSON functions are optional before 3.38."""
     with closing(sqlite3.connect(":memory:")) as db, suppress(sqlite3.OperationalError):
         db.execute("SELECT * FROM json_each('[]')")
-        return sqlite3.sqlite_version_info >= OLDEST
+        return True
     return False
 
 

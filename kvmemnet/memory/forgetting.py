@@ -62,7 +62,7 @@ def _cited_as(db: Database, name: str) -> Holdings:
         rest = "SELECT id FROM facts WHERE id BETWEEN ? AND ? AND source IS NULL AND relation != ?"
         ids += [id for (id,) in db.run(rest, part.first, part.last, ERASED)]
     whole = [part for part in parts if part not in mixed]
-    roots = {part.origin.removesuffix(part.cited.removeprefix(name)) for part in whole if is_path(part.origin)}
+    roots = {part.path_of(name) for part in whole if is_path(part.origin)}
     return Holdings(whole, ids, sorted(roots))
 
 

@@ -47,6 +47,14 @@ class Part(NamedTuple):
     def is_empty(self) -> bool:
         return self.last < self.first
 
+    def path_of(self, name: str) -> str:
+        """Where the file or folder that was typed as `name`, and that holds this part, was when it was added."""
+        return self.origin.removesuffix(self.cited.removeprefix(name))
+
+
+_COLUMNS = ", ".join(f"CAST({name} AS BLOB)" if name in PATHS else name for name in Part._fields)
+_SAVE = f"REPLACE INTO parts ({', '.join(Part._fields)}) VALUES ({', '.join('?' * len(Part._fields))})"
+
 
 class Parts:
     """The table of parts, inside a transaction."""
@@ -56,9 +64,8 @@ class Parts:
 
     def where(self, condition: str, *values: Any) -> list[Part]:
         """In time order. A text among the values is a path."""
-        columns = ", ".join(f"CAST({name} AS BLOB)" if name in PATHS else name for name in Part._fields)
         bound = [os.fsencode(value) if isinstance(value, str) else value for value in values]
-        rows = self.db.run(f"SELECT {columns} FROM parts WHERE {condition} ORDER BY +id", *bound)
+        rows = self.db.run(f"SELECT {_COLUMNS} FROM parts WHERE {condition} ORDER BY +id", *bound)
         try:
             return [_decoded(row) for row in rows]
         except (ValueError, TypeError) as error:
@@ -86,8 +93,7 @@ class Parts:
         return bool(self.db.value(others, os.fsencode(name), os.fsencode(origin)))
 
     def save(self, part: Part) -> None:
-        marks = ", ".join("?" * len(part))
-        self.db.run(f"REPLACE INTO parts ({', '.join(Part._fields)}) VALUES ({marks})", *_encoded(part))
+        self.db.run(_SAVE, *_encoded(part))
 
 
 def at_or_below(column: str) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from xxhash import xxh3_64_intdigest
 
-from kvmemnet.sqlite import connect
+from kvmemnet.sqlite import STORE_MARK, connect
 
-APPLICATION_ID = int.from_bytes(b"KVMN")
+APPLICATION_ID = int.from_bytes(STORE_MARK)
 FORMAT = 2
 SENTENCE, ERASED = 0, -1  # what stands in place of a relation
 

@@ -49,9 +49,10 @@ def sync(change: Change, listing: Listing, options: Options, known: Sequence[Lik
     """`known` are the files from which something was forgotten, as they were before this change."""
     db, root, size_before = change.db, listing.root, len(change.added)
     digests = {origin: _digest(name) for origin, name in listing.files.items()}
-    if not change.parts.of(root):
-        moves.follow(db, moves.by_contents(db, root, digests))
     if is_new := not change.parts.of(root):
+        moves.follow(db, moves.by_contents(db, root, digests))
+        is_new = not change.parts.of(root)  # unless it has only moved
+    if is_new:
         _mention_namesakes(change, listing)
     _undo_exclusion(change, root)
     held: Held = {}
@@ -190,5 +191,5 @@ def _mention_namesakes(change: Change, listing: Listing) -> None:
     """Nothing shows whether a source that had this name was this one, so its facts stay."""
     name = os.path.normpath(listing.name)
     for part in change.parts.within(name, "cited")[:1]:
-        if is_path(old := part.origin.removesuffix(part.cited.removeprefix(name))) and change.db.file:
+        if is_path(old := part.path_of(name)) and change.db.file:
             notice(name, f"kept the facts of its namesake {old}; `memory forget --source` with that path erases them")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from kvmemnet.memory.cases import Mention
 from kvmemnet.memory.schema import Schema
 from kvmemnet.memory.store import END
-from kvmemnet.readers.words import fold, marks
+from kvmemnet.readers.words import NameKey, name_key
 from kvmemnet.records import Fact, RowKey
 
-Name = tuple[str, str]  # folded, and its marks
-Node = tuple[Name, RowKey | None]  # a value, or a row of a table: rows with one name are different nodes
+Node = tuple[NameKey, RowKey | None]  # a value, or a row of a table: rows with one name are different nodes
 Nodes = dict[Node, tuple[str, tuple[Fact, ...]]]  # each with its spelling, and the facts that lead to it
+_name = lru_cache(100_000)(name_key)
 
 
 class TooFar(Exception):
@@ -64,8 +64,3 @@ def common(nodes: Nodes, allowed: Nodes) -> Nodes:
         if twin and (twin == node or not twin[1] or not node[1] or twin[1].table != node[1].table):
             both[twin if twin[1] else node] = spelling, nodes[twin][1] + chain
     return both
-
-
-@lru_cache(100_000)
-def _name(text: str) -> Name:
-    return fold(text), marks(text)

@@ -53,6 +53,7 @@ class Choice:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self._seen: tuple[list[Fact], int, set[Kind]] = [], 0, set()
+        self._document_tables = -1, False  # a version of memory, and whether it has any
 
     @cached_property
     def stories(self) -> Trained:
@@ -77,7 +78,7 @@ class Choice:
 
     def _best(self, questions: Sequence[Question], cite: bool) -> list[tuple[Guess, float]]:
         tabled = bool(self.memory.relations())
-        in_documents = tabled and any(document_relations(self.memory))
+        in_documents = tabled and self._has_document_tables()
         shared = self._kinds() | {"document"} if in_documents else self._kinds()
         kinds = [shared | {fact.kind for fact in (question.context or ())[:1]} for question in questions]
         prose = ["document" in own or "story" in own and self.stories.unread(q) for q, own in zip(questions, kinds)]
@@ -110,6 +111,11 @@ class Choice:
             return guess._replace(confidence=0.0)
         search.ignored = unexplained(question, cells)
         return guess
+
+    def _has_document_tables(self) -> bool:
+        if self._document_tables[0] != (version := self.memory.version):
+            self._document_tables = version, any(document_relations(self.memory))
+        return self._document_tables[1]
 
     def _kinds(self) -> set[Kind]:
         (facts, count, kinds), now = self._seen, self.memory.sentences

@@ -5,16 +5,14 @@ asked what only the prose says, or what nothing says.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable
 
 from kvmemnet.memory.document_rows import by_column
+from kvmemnet.memory.schema import Embed
 from kvmemnet.memory.sentences import COMMON, terms
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact
 
-Embed = Callable[[Sequence[str]], np.ndarray]
 # The cosine from which a word stands for a column: "earn" has 0.53 with "salary", and "price" 0.38 with "warranty".
 ALIKE = 0.45
 SAME = 0.6  # for what is counted, as no column then bears the answer out: "employees" has 0.72 with "staff"

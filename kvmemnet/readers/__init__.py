@@ -2,7 +2,6 @@
 
 from kvmemnet.readers.databases import write_ahead_log
 from kvmemnet.readers.facts import FORMATS, folder_files, member_facts, read_facts, stream_facts
-from kvmemnet.readers.files import check_encoding
 from kvmemnet.readers.prose import is_question, sentences
 from kvmemnet.readers.questions import MAX_QUESTION, read_questions
 from kvmemnet.readers.splits import test_sets, training_sets
@@ -10,7 +9,6 @@ from kvmemnet.readers.splits import test_sets, training_sets
 __all__ = [
     "FORMATS",
     "MAX_QUESTION",
-    "check_encoding",
     "folder_files",
     "is_question",
     "member_facts",

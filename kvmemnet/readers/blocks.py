@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kvmemnet.readers.files import Lines
+from kvmemnet.readers.files import Lines, one_line
 
 
 class Heading(NamedTuple):
@@ -63,10 +63,6 @@ Block = Heading | Passage | Sentence | Listing | Table
 
 def passage(line: int, text: str) -> Passage:
     return Passage([(line, text)])
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _lines(block: Block) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from kvmemnet.readers.cells import at, column_values, filled, first_text, is_figure, is_lone, is_note
 from kvmemnet.readers.delimited import Row
-from kvmemnet.readers.files import listed, notice
+from kvmemnet.readers.files import listed, notice, one_line
 from kvmemnet.readers.stacks import after_blanks
 from kvmemnet.readers.totals import find_totals, is_total_label
 
@@ -53,7 +53,7 @@ def _with_whole_end(batches: Iterable[list[Row]]) -> Iterator[tuple[list[Row], b
 
 def _described(row: Row) -> str:
     line, cells = row
-    text = " ".join(first_text(cells).split())
+    text = one_line(first_text(cells))
     return f'line {line} ("{text[:_QUOTED]}{"…" if len(text) > _QUOTED else ""}")'
 
 

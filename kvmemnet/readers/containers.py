@@ -12,7 +12,7 @@ Container = Literal["pdf", "workbook", "docx", "parquet", "sqlite"]
 _PDF = re.compile(rb"%PDF-\d\.\d *[\r\n%]")
 _PARQUET = b"PAR1\x15"
 _ZIP = b"PK\3\4"
-_COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # Office's format before 2007, and for encrypted files since
+COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # Office's format before 2007, and for encrypted files since
 _FOREIGN_ZIP_MEMBERS = {
     "xl/workbook.bin": foreign.BINARY_WORKBOOK,
     "ppt/presentation.xml": foreign.SLIDES,
@@ -30,13 +30,13 @@ _FOREIGN_STREAMS = {
 def container(file: File) -> Container | None:
     """None for what may be text. Office files and archives that are not read are refused."""
     start = file.first_bytes(32)
-    if _PDF.match(start) or file.suffix == ".pdf" and not start.startswith((_ZIP, _COMPOUND)):
+    if _PDF.match(start) or file.suffix == ".pdf" and not start.startswith((_ZIP, COMPOUND)):
         return "pdf"  # its header need not come first
     if start.startswith(databases.SIGNATURE):
         return "sqlite"
     if start.startswith(_ZIP):
         return _zipped(file)
-    if start.startswith(_COMPOUND):
+    if start.startswith(COMPOUND):
         return _compound(file)
     if start.startswith(_PARQUET) or file.suffix == ".parquet":
         return "parquet"

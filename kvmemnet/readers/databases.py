@@ -20,7 +20,7 @@ from kvmemnet.records import Fact
 SIGNATURE = b"SQLite format 3\0"
 # Places in the header: https://www.sqlite.org/fileformat.html#the_database_header
 _WRITE_VERSION, _APPLICATION_ID = slice(18, 19), slice(68, 72)
-_WAL_MODE, _STORE = b"\2", b"KVMN"
+_WAL_MODE = b"\2"
 _COPY_ATTEMPTS = 3
 # The tables in which full-text and R*Tree tables keep their indexes.
 _SHADOW = re.compile(r"(.*)_(?:data|idx|content|docsize|config|segments|segdir|stat|node|parent|rowid)")
@@ -32,7 +32,7 @@ def write_ahead_log(path: str | Path) -> Path:
 
 
 def read_database(file: File) -> Iterator[Fact]:
-    if file.first_bytes(100)[_APPLICATION_ID] == _STORE:
+    if file.first_bytes(100)[_APPLICATION_ID] == sqlite.STORE_MARK:
         raise NoFacts(
             "is a kvmemnet store; to use it, name it outright, unpacked and with the suffix .kvm", file.source
         )

@@ -9,6 +9,7 @@ from itertools import pairwise
 from kvmemnet.errors import InputError
 from kvmemnet.readers.blocks import Block, Cell, Heading, Table, TableRow
 from kvmemnet.readers.cells import JOINED
+from kvmemnet.readers.files import one_line
 from kvmemnet.readers.grids import read_grid
 from kvmemnet.readers.headers import BODY, MAX_DEPTH, find_heading
 from kvmemnet.readers.naming import UniqueNames
@@ -63,7 +64,7 @@ class DocumentTables:
     def read(self, table: Table, name: str, heading: str) -> Iterator[Fact]:
         rows = [row for row in table.rows if row.cells]
         if table.caption and rows:
-            yield Fact(" ".join(table.caption.split()), self.source, rows[0].line, None, heading)
+            yield Fact(one_line(table.caption), self.source, rows[0].line, None, heading)
         if self.as_sentences:
             yield from self._sentences(rows, heading, " | ")
             return
@@ -167,7 +168,7 @@ def _values(cells: list[Cell | None]) -> list[str]:
 
 
 def _aside(header: list[str], values: list[str]) -> str:
-    filled = [(column, " ".join(value.split())) for column, value in zip(header, values) if value]
+    filled = [(column, one_line(value)) for column, value in zip(header, values) if value]
     (_, label), *others = filled
     return "; ".join(f"{label} {column}: {value}" for column, value in others) or label
 

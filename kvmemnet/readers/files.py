@@ -177,8 +177,8 @@ def allowance(size: int) -> int:
     return max(FREE_BYTES, MAX_RATIO * size)
 
 
-def read_text(source: str, encoding: str | None = None) -> str:
-    with opened(source, encoding) as file:
+def read_text(source: str) -> str:
+    with opened(source) as file:
         return file.text()
 
 
@@ -187,6 +187,10 @@ def clean(text: str) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").replace("\ufeff", "")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def numbered(text: str) -> Lines:

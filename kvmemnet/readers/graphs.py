@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from kvmemnet.readers.namesakes import told_apart
 from kvmemnet.readers.objects import Record, Records, fields, shown
+from kvmemnet.readers.triples import triple_fact
 from kvmemnet.records import Fact
 
 # Fields are compared in lower case and without underscores. In each list, the first that a record has is taken.
@@ -111,11 +112,6 @@ def read_graph(read: Callable[[], Records], layout: Layout, source: str) -> Iter
         for name, values in fields(record, source, line).items():
             triples += ((subject, name, value) for value in values)
         yield from (triple_fact(triple, source, line) for triple in triples)
-
-
-def triple_fact(triple: tuple[str, str, str], source: str, line: int) -> Fact:
-    fact = " | ".join(triple), source, line, triple, None, None, 0, None
-    return tuple.__new__(Fact, fact)  # twice as fast as calling Fact
 
 
 def _nodes(records: Records, layout: Layout) -> _Nodes:

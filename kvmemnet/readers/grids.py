@@ -8,7 +8,7 @@ from kvmemnet.readers import triples
 from kvmemnet.readers.bodies import data_rows
 from kvmemnet.readers.cells import extent, first_text
 from kvmemnet.readers.delimited import SAMPLE, Row, notice_title, title_height
-from kvmemnet.readers.files import notice
+from kvmemnet.readers.files import notice, one_line
 from kvmemnet.readers.headers import BODY, Heading, find_heading, is_data
 from kvmemnet.readers.naming import UniqueNames
 from kvmemnet.readers.sections import SECTION, has_sections, with_sections
@@ -129,4 +129,4 @@ def _read(
 
 def _name_among_others(heading: Heading, title: str, is_first: bool) -> str:
     """Its own title. Without one, the first table is named as if alone, and a later one by its first column."""
-    return heading.title or (title if is_first else " ".join(first_text(heading.header).split()))
+    return heading.title or (title if is_first else one_line(first_text(heading.header)))

@@ -20,6 +20,7 @@ from kvmemnet.readers.cells import (
     is_word,
 )
 from kvmemnet.readers.delimited import SAMPLE, Row, title_height
+from kvmemnet.readers.files import one_line
 
 MAX_DEPTH = 4  # rows of a header
 BODY = 30  # rows that show what a column holds
@@ -86,7 +87,7 @@ def _could_head_columns(figures: list[str], header: list[str]) -> bool:
 def _title(above: list[list[str]]) -> str:
     texts = [first_text(cells) for cells in above if is_lone(cells)]
     titles = [text for text in texts if not is_note(text) and not text.startswith("(")]
-    return " ".join(titles[-1].rstrip(":").split()) if titles else ""
+    return one_line(titles[-1].rstrip(":")) if titles else ""
 
 
 def _stacked_names(levels: list[list[str]], body: list[list[str]]) -> list[str] | None:

@@ -36,8 +36,10 @@ def is_html(head: str) -> bool:
 
 def is_own_page(head: str) -> bool:
     """Whether text starts as the pages of `--html` and `train` do."""
+    if not is_html(head):
+        return False
     head = head.partition("<body")[0]
-    return is_html(head) and bool(_GENERATOR.search(head) or _FIRST_HEAD.search(head))
+    return bool(_GENERATOR.search(head) or _FIRST_HEAD.search(head))
 
 
 def read_html(text: str, source: str, title: str, format: str | None = None) -> Iterator[Fact]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import count
 
-from kvmemnet.readers.words import fold, marks
+from kvmemnet.readers.words import fold, name_key
 
 
 def told_apart(names: dict[int, str], *ways: Callable[[list[int]], dict[int, str]]) -> dict[int, str]:
@@ -20,12 +20,12 @@ def told_apart(names: dict[int, str], *ways: Callable[[list[int]], dict[int, str
         for group in groups:
             names |= way(group)
         groups = _namesakes(names)
-    taken = set(map(_identity, names.values())) if groups else set()
+    taken = set(map(name_key, names.values())) if groups else set()
     for group in groups:
         numbers = count(1)
         for thing in group:
             numbered = (f"{names[thing]} ({number})" for number in numbers)
-            names[thing] = next(name for name in numbered if _identity(name) not in taken)
+            names[thing] = next(name for name in numbered if name_key(name) not in taken)
     return names
 
 
@@ -35,9 +35,5 @@ def _namesakes(names: dict[int, str]) -> list[list[int]]:
     groups = defaultdict(list)
     for (thing, name), key in zip(names.items(), folded):
         if counts[key] > 1:
-            groups[_identity(name)].append(thing)
+            groups[name_key(name)].append(thing)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def _identity(name: str) -> tuple[str, str]:
-    return fold(name), marks(name)

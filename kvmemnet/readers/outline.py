@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Sentence, Table, one_line
+from kvmemnet.readers.blocks import Block, Heading, Listing, Passage, Sentence, Table
 from kvmemnet.readers.document_tables import DocumentTables
-from kvmemnet.readers.files import listed, notice
+from kvmemnet.readers.files import listed, notice, one_line
 from kvmemnet.readers.prose import unbroken, verbatim
 from kvmemnet.readers.references import is_cited_work
 from kvmemnet.records import Fact

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from kvmemnet.readers.blocks import one_line
+from kvmemnet.readers.files import one_line
 from kvmemnet.readers.pdf_pages import Field, Page, Piece, without
 
 _FAR = 250  # points between a field and a label on its line

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from kvmemnet.readers.files import one_line
 from kvmemnet.readers.wrapping import CLOSERS, SOFT_HYPHEN, is_wide, passages, rejoined
 
 _NOTE_MARK = r"(?:\[\d{1,3}\]|\[\^\w+\]|(?<=[a-z]{3}\.)\d{1,2}(?=\s[A-Z]))"
@@ -92,7 +93,7 @@ def unwrapped(text: str) -> str:
     """Wrapped text on one line."""
     if "\n" in text:
         text = _LINE_BREAK.sub(_mended, "\n".join(map(str.strip, text.split("\n"))))
-    return " ".join(text.replace(SOFT_HYPHEN, "").split())
+    return one_line(text.replace(SOFT_HYPHEN, ""))
 
 
 def _mended(found: re.Match[str]) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import clean
-from kvmemnet.readers.graphs import triple_fact
 from kvmemnet.readers.rdf_graph import RDF, Graph, Statement, language_rank
 from kvmemnet.readers.rdf_names import Names, naming_predicates, predicate_names, stated_labels, thing_names
+from kvmemnet.readers.triples import triple_fact
 from kvmemnet.records import Fact
 
 _MAX_TERM_MB = 16  # the parser's own limit

@@ -2,6 +2,7 @@
 
 import re
 
+from kvmemnet.readers.files import one_line
 from kvmemnet.readers.pdf_pages import Line, Page
 
 _NUMBERING = r"(?:(?:appendix )?(?:\d{1,2}(?:\.\d+)*|[A-Z]|[IVX]+)[.:]? )?"
@@ -31,7 +32,7 @@ _LARGER = 1.1
 
 def is_cited_work(text: str, heading: str) -> bool:
     """Whether a paragraph under this heading is an entry in a list of references."""
-    return bool(_HEADING.fullmatch(heading) and _WORK.match(" ".join(text.split())) and not _PERSONAL.search(text))
+    return bool(_HEADING.fullmatch(heading) and _WORK.match(one_line(text)) and not _PERSONAL.search(text))
 
 
 def drop_references(pages: list[Page]) -> list[int]:

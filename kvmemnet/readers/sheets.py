@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
+from kvmemnet.readers.containers import COMPOUND
 from kvmemnet.readers.delimited import Row
 from kvmemnet.readers.files import File, listed, notice, refusing
 from kvmemnet.readers.grids import read_grid
@@ -11,7 +12,6 @@ from kvmemnet.readers.worksheet import Worksheet
 from kvmemnet.records import Fact
 
 _UNNAMED = re.compile(r"[^\W\d]+ ?\d{1,2}|Sheet")  # Sheet1, Tabelle2, Лист1
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _ODS_PARTS = {"content.xml", "encrypted-package"}
 
 
@@ -50,7 +50,7 @@ def _visible_sheets(file: File, stem: str) -> Iterator[tuple[str, Worksheet]]:
 
 def _sheets(file: File) -> Iterator[Worksheet]:
     """The format is told from the content. Its library is imported only then, as each is slow to import."""
-    if file.starts_with(_OLE_SIGNATURE):
+    if file.starts_with(COMPOUND):
         from kvmemnet.readers.xls import xls_sheets
 
         with refusing(file.source, "cannot be read as an xls workbook"):

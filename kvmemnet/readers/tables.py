@@ -5,6 +5,7 @@ from itertools import chain
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.delimited import Row
+from kvmemnet.readers.files import one_line
 from kvmemnet.readers.lists import MEMBER_GAP, list_gap, list_members
 from kvmemnet.readers.naming import UniqueNames, naming_columns
 from kvmemnet.records import Fact
@@ -36,7 +37,7 @@ def read_table(
             continue
         name = cells[first]
         if is_joined or not name or "  " in name or not name.isprintable():  # testing is quicker than tidying
-            name = " ".join(" ".join([cells[i] for i in naming]).split()) or f"row {line}"
+            name = one_line(" ".join([cells[i] for i in naming])) or f"row {line}"
         yield new(Fact, (f"{name}{key_middle}{name}", source, line, (name, key, name), title, None, 0, None))
         for i, column, middle, gap in others:
             if not (value := cells[i]):
@@ -57,7 +58,7 @@ def check_width(columns: int, source: str) -> None:
 
 def _named(header: list[str]) -> list[str]:
     """A name of its own for every column. One that we make up never takes the place of one that the header has."""
-    typed = [" ".join(cell.split()) for cell in header]
+    typed = [one_line(cell) for cell in header]
     reserved, given = UniqueNames(filter(None, typed)), set[str]()
     names = []
     for position, name in enumerate(typed, 1):

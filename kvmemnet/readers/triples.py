@@ -81,11 +81,14 @@ def read_triples(sample: list[Row], rest: Iterable[Row], source: str) -> Iterato
     header = _trimmed(sample[0][1])
     order = header_order(header) if len(header) == 3 else None
     s, r, o = order or range(3)
-    new = tuple.__new__  # twice as fast as calling Fact
     for line, cells in chain(sample, rest):
         if (len(cells) != 3 or "" in cells) and (len(cells := _trimmed(cells)) != 3 or "" in cells):
             hint = "; quote a value that holds the delimiter" if len(cells) > 3 else ", none of them empty"
             raise InputError(f"expected subject, relation and object{hint}, or use --format table", source, line)
         if not order or cells != header:
-            triple = cells[s], cells[r], cells[o]
-            yield new(Fact, (" | ".join(triple), source, line, triple, None, None, 0, None))
+            yield triple_fact((cells[s], cells[r], cells[o]), source, line)
+
+
+def triple_fact(triple: tuple[str, str, str], source: str, line: int) -> Fact:
+    fact = " | ".join(triple), source, line, triple, None, None, 0, None
+    return tuple.__new__(Fact, fact)  # twice as fast as calling Fact

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.blocks import Block, Cell, Heading, Passage, Table, TableRow, one_line, passage
+from kvmemnet.readers.blocks import Block, Cell, Heading, Passage, Table, TableRow, passage
 from kvmemnet.readers.document_tables import table_or_prose
-from kvmemnet.readers.files import File, clean, listed, notice, refusing
+from kvmemnet.readers.files import File, clean, listed, notice, one_line, refusing
 from kvmemnet.readers.outline import read_blocks
 from kvmemnet.records import Fact
 

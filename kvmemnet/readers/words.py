@@ -18,6 +18,7 @@ _MARKED = regex.compile(
       | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
     regex.VERBOSE,
 )
+NameKey = tuple[str, str]
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "“": "”", "«": "»", '"': '"'}
 _BRACKET = regex.compile(r'[][(){}“”«»"]')
 
@@ -37,6 +38,11 @@ def fold(text: str) -> str:
 def marks(text: str) -> str:
     """What tells C++ from C#, and -5 from 5, once both are folded."""
     return " ".join(_MARKED.findall(text.replace("\N{MINUS SIGN}", "-")))
+
+
+def name_key(text: str) -> NameKey:
+    """Two names are of one thing if their keys are equal."""
+    return fold(text), marks(text)
 
 
 def spelling(text: str, first: int, last: int) -> str:

@@ -7,6 +7,8 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
+from kvmemnet.readers.files import one_line
+
 CLOSERS = "\"'”“’»«)]」_*"
 SOFT_HYPHEN = "\xad"  # ends a line in the middle of a word
 BULLET = re.compile(r"(?:[-*+•‣◦–—]|\(?\d{1,3}[.)])\s+")
@@ -83,7 +85,7 @@ def stretches(lines: Sequence[str], full: Sequence[bool], wide: bool, known: boo
 
 def rejoined(runs: Sequence[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Runs of text that end in forced breaks. They are joined only where the wording shows that a sentence goes on."""
-    texts = [" ".join(text.split()) for _, text in runs]
+    texts = [one_line(text) for _, text in runs]
     margin = max((length for length in map(columns, texts) if length <= WIDEST), default=0)
     lines = [Line(number, text, columns(text)) for (number, _), text in zip(runs, texts)]
     full = [line.end <= WIDEST and _is_full(line, following, margin) for line, following in pairwise(lines)]
