@@ -1,5 +1,6 @@
 """A reader points at the answer in a window of sentences. T is the window's tokens."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ Reader = Callable[[str], tuple[Tensor, list[tuple[int, int]]]]
 LONGEST = 40  # tokens of an answer
 CROSSING = 8  # of one that runs over a sentence's end, which may have been an abbreviation
 SPELLINGS = 20  # likeliest spans, among which those that differ only in punctuation pool their probability
+_STOP_AFTER_SIGN = re.compile(r"(?<=[^\w.])\.$")  # the reader has one token for "%." and for ")."
 
 
 class Span(NamedTuple):
@@ -43,7 +45,7 @@ def read(window: Sequence[Slot], centre: Slot, reader: Reader) -> Iterator[Span]
         if number in sentence and (found := _likeliest(own.softmax(0), text, offsets)):
             start, end, share = found
             slots = [slot for slot, (first, last) in zip(window, places) if first < end and start < last]
-            said = excerpt(text, start, end).strip(" ,;:")
+            said = _STOP_AFTER_SIGN.sub("", excerpt(text, start, end).strip(" ,;:"))
             yield Span(said, slots or [centre], own.logsumexp(0).item(), share)
 
 

@@ -23,6 +23,18 @@ _CAUSE = re.compile(r"\b(?:because|since|as|due|owing|for|to|by|from|after|when|
 _CONSEQUENCE = re.compile(
     r"\b(?:because|so|therefore|thus|hence|consequently|why|reasons?|result\w*|caus\w+|means|le[ad]+\w* to)\b"
 )
+_RANKS = frozenset(
+    "first last latest earliest newest oldest youngest most least fewest best worst "
+    "highest lowest biggest largest smallest longest shortest cheapest".split()
+)
+_PRESENT = re.compile(r"\b(?:is|are|do|does|(?:what|when|where|who)(?:s| s))\b")
+_FORMER = re.compile(r"\b(?:from|old|original\w*|previous\w*|chang\w+)\b")
+_MOOTED = re.compile(r"\b(?:propos\w+|suggest(?:ed|ion)|plan(?:ned|ning) to|thinking (?:of|about)|nearly \w+t)\b")
+_MOVED = re.compile(
+    r"\b(?:moved?|changed?|postponed|rescheduled|pushed|switched|slipped|shifted|delayed|brought forward|put back"
+    r"|raised|increased|lowered|reduced|cut|(?:went|gone) (?:up|down))\b"
+    r"(?: \w+){0,4}? from (?P<old>(?:\w+ ){1,5}?)to\b"
+)
 _CHANGES = "now actually instead correction update sorry change move new postpone reschedule today"
 
 
@@ -47,6 +59,22 @@ def unstated(question: str, span: Span) -> bool:
         lead = said.partition(answer)[0].split()[-3:] + answer.split()[:2]
         return not (_CAUSE.search(" ".join(lead)) or _CONSEQUENCE.search(said))
     return False
+
+
+def ranking(question: str) -> frozenset[str]:
+    """The words that may ask for one of several, by order or by size."""
+    return _RANKS.intersection(fold(question).split())
+
+
+def not_so(question: str, span: Span) -> bool:
+    """Whether the question asks how things are, and the span is only what was proposed, or what they changed from."""
+    asked, answer, said = fold(question), fold(span.text), fold(span.slots[0].value)
+    if not _PRESENT.search(asked) or _MOOTED.search(asked) or _FORMER.search(asked):
+        return False
+    if (moved := _MOVED.search(said)) and f"{answer} ".startswith(moved["old"]):
+        return True
+    clause = re.split(r"\b(?:but|and|so|now)\b", said.partition(answer)[0])[-1]  # up to the span
+    return answer in said and bool(_MOOTED.search(clause))
 
 
 def restates(later: Span, earlier: Span, question: str) -> bool:

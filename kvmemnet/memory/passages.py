@@ -109,6 +109,16 @@ class Passages:
             return any(self.verdicts[place] < Verdict.CHATTER and count == len(stems) for place, count in shared)
         return any(self.verdicts[place] < Verdict.CHATTER or count > 1 for place, count in shared)
 
+    def passed_over(self, question: str, answer: str) -> bool:
+        """Whether, in a short story, a sentence that is not read has the last word on a fact that gives the answer."""
+        if not self.counts[Verdict.PROSE] or len(self.facts) > WHOLE:
+            return False
+        names = self._names(f"{question} {answer}")
+        about = [place for place, fact in enumerate(self.facts) if names <= self._names(fact.text)]
+        if not any(self.verdicts[place] == Verdict.FACT for place in about):
+            return False
+        return self.verdicts[about[-1]] < Verdict.CHATTER and self.facts[about[-1]] not in self.read(question)
+
     def _stems(self, text: str) -> set[str]:
         """Short common words say nothing of the topic."""
         symbols = self.lexicon.symbols(text)

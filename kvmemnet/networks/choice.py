@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
+from kvmemnet.answer.wording import ranking
 from kvmemnet.memory.document_rows import document_relations, in_document
 from kvmemnet.memory.facts import Memory
 from kvmemnet.model import Model
 from kvmemnet.networks import Network
-from kvmemnet.networks.fit import path_fits, unexplained
+from kvmemnet.networks.fit import drops_rank, path_fits, unexplained
 from kvmemnet.networks.trained import Trained
+from kvmemnet.readers.cells import is_figure
 from kvmemnet.records import Fact, Kind, Question
 
 if TYPE_CHECKING:
@@ -92,14 +94,28 @@ class Choice:
         told = zip(questions, kinds, prose)
         story = ["story" in own and (not (tabled or other) or self.stories.reads(q.text)) for q, own, other in told]
         for search, guess in consult(lambda: self.stories, story):
-            search.offer(guess, self.stories.min_confidence)
+            if not self.stories.passed_over(search.question, guess.answers):
+                search.offer(guess, self.stories.min_confidence)
         for search, guess in consult(lambda: self.tables, [tabled] * len(questions)):
+            if self._is_doubtful(search.question.text, guess):
+                guess = guess._replace(confidence=0.0)
             checked = self._checked(search, guess) if in_documents else guess
             search.offer(checked, self.tables.min_confidence)
         for search, guess in consult(lambda: self.prose, prose):
             least = self.prose.min_confidence
             search.offer(guess, least, preferred=guess.confidence >= least and search.explains_more(guess))
         return [(search.guess, search.least) for search in searches]
+
+    def _is_doubtful(self, question: str, guess: Guess) -> bool:
+        """The table network may leave out a word that ranks, or take a figure from whichever column is nearest."""
+        columns = (relation.name for relation in self.memory.relations())
+        if len(guess.answers) > 1 and ranking(question) and drops_rank(question, guess.trace().evidence, columns):
+            return True
+        if guess.confidence < self.tables.min_confidence or not all(map(is_figure, guess.answers)):
+            return False
+        cells = guess.trace().evidence
+        is_read = any(cell.title is not None and cell.triple and cell.triple[2] in guess.answers for cell in cells)
+        return is_read and not path_fits(question, cells, guess.answers, self.tables.vectors)
 
     def _checked(self, search: _Search, guess: Guess) -> Guess:
         """A table in a document is also asked about the prose around it, and may not notice."""

@@ -1,4 +1,4 @@
-"""Whether an answer from a document's table fits its question.
+"""Whether an answer from a table, or from a labelled line, fits its question.
 
 The table network answers whatever names a row, and the reader answers from any row. Beside prose, both are also
 asked what only the prose says, or what nothing says.
@@ -7,10 +7,11 @@ asked what only the prose says, or what nothing says.
 import re
 from collections.abc import Iterable
 
+from kvmemnet.answer.wording import ranking
 from kvmemnet.memory.document_rows import by_column
 from kvmemnet.memory.schema import Embed
 from kvmemnet.memory.sentences import COMMON, terms
-from kvmemnet.readers.words import words
+from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact
 
 # The cosine from which a word stands for a column: "earn" has 0.53 with "salary", and "price" 0.38 with "warranty".
@@ -18,6 +19,7 @@ ALIKE = 0.45
 SAME = 0.6  # for what is counted, as no column then bears the answer out: "employees" has 0.72 with "staff"
 SENTENCE = 4  # terms from which a cell is a sentence, which a question need not quote whole
 _KINDS = {"where": "location", "when": "date"}  # what a question word asks for
+_FIELD = re.compile(r"(?P<label>[^:.]{1,40}): (?P<value>.+)")
 _NOT_FOR_A_ROW = re.compile(r"(?i)\W*(?:where|when|why|how (?!many))")
 
 
@@ -50,6 +52,12 @@ def path_fits(question: str, cells: list[Fact], answers: list[str], embed: Embed
     return bool(read and said) and float((embed(said) @ embed(read).T).max()) >= (ALIKE if given else SAME)
 
 
+def drops_rank(question: str, cells: list[Fact], columns: Iterable[str]) -> bool:
+    """Whether "last" or "cheapest" is in no column's name, and in no cell that was read. No path ranks rows."""
+    left_over = unexplained(question, cells).difference(*map(terms, columns))
+    return not left_over.isdisjoint(terms(" ".join(ranking(question))))
+
+
 def span_fits(question: str, row: list[Fact], span: str) -> bool:
     """Whether the reader's span lies in one column of a row that the question picks out."""
     asked, cells = terms(question), by_column(row)
@@ -64,6 +72,15 @@ def span_fits(question: str, row: list[Fact], span: str) -> bool:
     values = [cell.triple[2] for cell in row if cell.triple]
     picked = any(_is_named(value, asked) or len(terms(value) & asked) > 1 for value in values)
     return picked and (not wanted or not set(holding).isdisjoint(wanted))
+
+
+def field_fits(question: str, fact: Fact, span: str, embed: Embed) -> bool:
+    """Whether the question asks for the label, if the reader's span is the value of a "label: value" line."""
+    field = _FIELD.fullmatch(fact.text)
+    if not field or fold(field["value"]) != fold(span):
+        return True
+    label = field["label"]
+    return path_fits(question, [fact._replace(triple=("", label, span))], [span], embed)
 
 
 def _has_other_number(column: str, asked: set[str], left_over: set[str]) -> bool:

@@ -5,6 +5,8 @@ from functools import partial
 from itertools import islice, takewhile
 from math import inf
 
+import numpy as np
+
 from kvmemnet.answer import wording
 from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
@@ -13,7 +15,7 @@ from kvmemnet.fetching import EMBEDDER, JUDGE, READER, RERANKER, folder_of
 from kvmemnet.memory.document_rows import DocumentText, as_prose
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sentences import Sentences, Slot, terms
-from kvmemnet.networks.fit import span_fits
+from kvmemnet.networks.fit import field_fits, span_fits
 from kvmemnet.pretrained import pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.wrapping import has_stop
@@ -52,7 +54,7 @@ class Prose:
             return Guess([], 0.0, partial(Trace, [], hops.reads()))
         best = self._latest(hops, best)
         evidence = self.text.cited((slot.fact for slot in best.span.slots), [best.span.text])
-        confidence = 0.0 if wording.unstated(hops.question, best.span) else self.weights.confidence(best)
+        confidence = 0.0 if _is_beside_the_point(hops.question, best.span) else self.weights.confidence(best)
         return Guess([best.span.text], confidence, partial(Trace, evidence, hops.reads()))
 
     def _fits(self, question: str, span: Span) -> bool:
@@ -91,11 +93,17 @@ def readings(
                 best = max(best, weights.odds(found)) if weights else best
 
 
+def _is_beside_the_point(question: str, span: Span) -> bool:
+    if wording.unstated(question, span) or wording.not_so(question, span):
+        return True
+    return not field_fits(question, span.slots[0].fact, span.text, _embed)
+
+
 def _windows(hops: Hops) -> Iterator[Hit]:
     """The best that words find; then, for a caller who goes on, the next best by words or by meaning."""
     hops.by_words()
     yield from (first := hops.ranked[:1])
-    hops.by_meaning(lambda texts: pretrained(EMBEDDER, quick=True).embed(texts).numpy())
+    hops.by_meaning(_embed)
     yield from [hit for hit in hops.ranked if hit not in first][:READS]
 
 
@@ -105,9 +113,12 @@ def _spans(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Span]:
 
 
 def _closed(slot: Slot) -> Slot:
-    """A document's "label: value" gets a full stop, or an answer would run on into the next label."""
-    is_field = slot.fact.kind == "document" and ": " in slot.value and not has_stop(slot.value)
-    return slot._replace(value=f"{slot.value}.") if is_field else slot
+    """A line without a full stop gets one, or an answer would run on into the next line."""
+    return slot if has_stop(slot.value) else slot._replace(value=f"{slot.value}.")
+
+
+def _embed(texts: Sequence[str]) -> np.ndarray:
+    return pretrained(EMBEDDER, quick=True).embed(list(texts)).numpy()
 
 
 def _logits(model: str, question: str, keys: list[str]) -> list[float]:

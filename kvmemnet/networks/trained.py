@@ -62,6 +62,10 @@ class Trained:
         """Whether the answer may lie in a sentence that the model does not read."""
         return self._story(question).unread(question.text)
 
+    def passed_over(self, question: Question, answers: list[str]) -> bool:
+        """Whether a sentence that the model does not read has the last word on one of its answers."""
+        return any(self._story(question).passed_over(question.text, answer) for answer in answers)
+
     def check(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
             if (fact.kind == "triples") != (self.model.kind == "triples") and not in_document(fact):
