@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kvmemnet import devices
 from kvmemnet.errors import InputError
 from kvmemnet.records import Answer, Fact, Progress, Question, QuestionSet, Report
+from kvmemnet.system import devices
 
 if TYPE_CHECKING:
     from kvmemnet.answerer import Answerer
@@ -45,8 +45,8 @@ def load(
 ) -> Answerer:
     """Opens these sources as a memory, to be read by `model` or else by whichever networks suit it."""
     from kvmemnet.answerer import Answerer
-    from kvmemnet.model import Model
-    from kvmemnet.sources import open_memory
+    from kvmemnet.memory.sources import open_memory
+    from kvmemnet.networks.model import Model
 
     devices.choose(device)
     if parts and model is None:
@@ -70,11 +70,11 @@ def train(
     **settings: Any,
 ) -> Progress:
     """Trains a model and saves it in `out`. Keywords are fields of `Settings`, and override the `config` file."""
-    from kvmemnet.memory.document_rows import as_text
-    from kvmemnet.model import Model
+    from kvmemnet.memory.prose.document_rows import as_text
+    from kvmemnet.memory.sources import open_memory
+    from kvmemnet.networks.model import Model
     from kvmemnet.readers import training_sets
     from kvmemnet.settings import Settings, read_config
-    from kvmemnet.sources import open_memory
     from kvmemnet.training.start import train_sets
 
     devices.choose(device)
@@ -100,10 +100,10 @@ def evaluate(
     encoding: str | None = None,
 ) -> Report:
     """Answers and scores the test questions. `predictions` gets one JSON object a question, and `html` a picture."""
-    from kvmemnet.distributed import is_first
-    from kvmemnet.evaluation import evaluate_sets
-    from kvmemnet.outputs import refuse_inputs, writing
+    from kvmemnet.evaluation.marking import evaluate_sets
     from kvmemnet.readers import test_sets
+    from kvmemnet.system.outputs import refuse_inputs, writing
+    from kvmemnet.system.processes import is_first
 
     (names, sets), (sources, _) = _parted(data), _parted(memory)
     sets = (test_sets(names, encoding) if names else []) + sets
@@ -118,9 +118,9 @@ def slots(
     memory: Sources, format: str | None = None, layout: str | None = None, encoding: str | None = None
 ) -> Iterable[tuple[int, Fact, str, str]]:
     """The slots that these sources become: each one's fact with its id, its key and its value."""
-    from kvmemnet.memory.layouts import shown
+    from kvmemnet.memory.paper.layouts import shown
+    from kvmemnet.memory.sources import open_memory
     from kvmemnet.settings import Settings
-    from kvmemnet.sources import open_memory
 
     chosen = None if layout is None else Settings().changed(slots=layout).slots
     held = open_memory(memory, format, encoding)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from kvmemnet.answer.guess import Guess
 from kvmemnet.errors import InputError
-from kvmemnet.memory.adding import now
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.replacing import Options
-from kvmemnet.memory.writing import Added
-from kvmemnet.model import Model
+from kvmemnet.memory.store.adding import now
+from kvmemnet.memory.store.replacing import Options
+from kvmemnet.memory.store.writing import Added
 from kvmemnet.networks.choice import Choice
+from kvmemnet.networks.model import Model
 from kvmemnet.networks.trained import Trained
 from kvmemnet.readers import MAX_QUESTION, sentences
 from kvmemnet.records import Answer, Fact, Question

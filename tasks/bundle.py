@@ -4,9 +4,9 @@ import tomllib
 from pathlib import Path
 
 import kvmemnet
-from kvmemnet.model import Model
+from kvmemnet.networks.model import Model
 from kvmemnet.readers import training_sets
-from kvmemnet.training.practice import generate
+from kvmemnet.training.practice.stories import generate
 from kvmemnet.training.sieve import with_sieve
 from tasks.bench import benchmark, trained
 

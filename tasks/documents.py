@@ -46,11 +46,11 @@ def validation() -> dict[str, list[Question]]:
 @click.command()
 def main() -> None:
     """Fits the document reader's confidence, and shows what each threshold costs."""
-    from kvmemnet.answer import wording
-    from kvmemnet.answer.confidence import Weights
+    from kvmemnet.answer.reader import wording
+    from kvmemnet.answer.reader.odds import Weights
+    from kvmemnet.evaluation.scores import WRONG, Score, score
     from kvmemnet.memory.facts import Memory
     from kvmemnet.networks.prose import Prose, readings
-    from kvmemnet.scoring import WRONG, Score, score
 
     def scored(question: Question, answers: list[str]) -> Score:
         return score(question, answers) or WRONG

@@ -5,7 +5,7 @@ import torch
 
 from kvmemnet.commands.progress import training_progress
 from kvmemnet.networks.tables import WEIGHTS
-from kvmemnet.training.schemas import teach
+from kvmemnet.training.tables import teach
 
 
 @click.command()

@@ -4,9 +4,10 @@ import re
 import tomllib
 from functools import partial
 from itertools import product
-from pathlib import Path
 
-DATA = Path(__file__).parents[1] / "kvmemnet" / "training" / "practice"
+from tests.paths import ROOT
+
+DATA = ROOT / "kvmemnet" / "training" / "practice" / "stories"
 WORDS, EVENTS, FACTS = (
     tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8")) for name in ("words", "events", "facts")
 )

@@ -1,7 +1,7 @@
-from kvmemnet.memory.origins import is_store
-from kvmemnet.memory.replacing import Options
-from kvmemnet.memory.store import Store
-from kvmemnet.sources import open_memory
+from kvmemnet.memory.sources import open_memory
+from kvmemnet.memory.store.origins import is_store
+from kvmemnet.memory.store.replacing import Options
+from kvmemnet.memory.store.store import Store
 
 
 def created(*sources):

@@ -18,8 +18,8 @@ from click.testing import CliRunner
 
 from kvmemnet.commands import main
 from kvmemnet.commands.reference import contexts
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^.*<<\s*'?(\w+)(?s:.*?)^\1$|^[^#\n].*", re.MULTILINE)  # a here-document, or a line

@@ -5,15 +5,13 @@ import re
 import subprocess
 import sys
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 import kvmemnet
 from kvmemnet.readers import read_questions
 from kvmemnet.readers.words import fold, spelling, words
-
-ROOT = Path(__file__).parents[1]
+from tests.paths import ROOT
 
 
 def test_a_long_story_with_questions_in_between_stays_one_story(tmp_path):
@@ -56,7 +54,9 @@ def test_an_answer_keeps_its_brackets():
 
 
 def test_the_stemmer_needs_no_nltk_data(tmp_path):
-    code = "import nltk; nltk.data.path.clear(); from kvmemnet.memory.sentences import terms; print(*terms('running'))"
+    code = (
+        "import nltk; nltk.data.path.clear(); from kvmemnet.memory.prose.slots import terms; print(*terms('running'))"
+    )
     env = os.environ | {"HOME": str(tmp_path), "NLTK_DATA": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("run\n", "", [])

@@ -1,0 +1,1 @@
+"""R, response: the ways of turning what the hops read into an answer, its evidence and its confidence."""

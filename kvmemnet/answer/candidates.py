@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
-from kvmemnet.memory.bags import BagBatch
 from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.paper.bags import BagBatch
 from kvmemnet.query.paper import Reading, embedded
 from kvmemnet.query.segments import best, largest, softmax, total
 from kvmemnet.records import Read

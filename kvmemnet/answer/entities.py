@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
-from kvmemnet.memory.graph import Graph
+from kvmemnet.memory.graph.loaded import Graph
+from kvmemnet.memory.graph.questions import GraphBatch
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.memory.topics import GraphBatch
 from kvmemnet.query.graph import Hop, Walk
 from kvmemnet.query.segments import best, largest, total
 from kvmemnet.records import Read

@@ -39,7 +39,7 @@ def ask(
       echo "Ana took the lamp. Ana went to the attic." > house.txt
       kvmemnet ask "Where is the lamp?" --memory house.txt --explain --html hops.html
     """
-    from kvmemnet.outputs import refuse_inputs, writing
+    from kvmemnet.system.outputs import refuse_inputs, writing
 
     # Under an ASCII locale, the bytes of other letters arrive undecoded.
     question = question.encode(errors="surrogateescape").decode(errors="surrogateescape")

@@ -17,7 +17,7 @@ def choices(name: str) -> list[str]:
     from kvmemnet.settings import Settings
 
     if name == "name":
-        from kvmemnet.download import ARCHIVES
+        from kvmemnet.system.downloads.archives import ARCHIVES
 
         return list(ARCHIVES)
     if name == "encoding":

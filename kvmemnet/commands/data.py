@@ -1,6 +1,5 @@
 """kvmemnet generate and kvmemnet download"""
 
-import sys
 from pathlib import Path
 
 import click
@@ -21,9 +20,9 @@ def generate(out: Path, **given: int | None) -> None:
     Example:
       kvmemnet generate --out practice --questions 200
     """
-    from kvmemnet.training import practice
+    from kvmemnet.training.practice import stories
 
-    files = practice.generate(out, **{name: value for name, value in given.items() if value is not None})
+    files = stories.generate(out, **{name: value for name, value in given.items() if value is not None})
     print(visible(f"Wrote {counted(len(files), 'file')} in {out}."))
 
 
@@ -40,6 +39,9 @@ def download(name: str, out: Path | None) -> None:
     Example:
       kvmemnet evaluate "$(kvmemnet download babi)/en"
     """
-    from kvmemnet.download import download
+    from kvmemnet.commands.progress import download_progress
+    from kvmemnet.system.downloads.archives import download
 
-    print(visible(str(download(name, out, progress=sys.stderr.isatty()))))
+    with download_progress() as watch:
+        folder = download(name, out, watch)
+    print(visible(str(folder)))

@@ -8,8 +8,8 @@ import click
 import kvmemnet
 from kvmemnet.commands import options
 from kvmemnet.commands.messages import notice
-from kvmemnet.distributed import is_first
 from kvmemnet.errors import InputError
+from kvmemnet.system.processes import is_first
 
 
 @click.command()

@@ -37,7 +37,7 @@ def add(store: str, sources: tuple[str, ...], format: str | None, encoding: str 
       echo "Ana went to the attic." > house.txt
       kvmemnet memory add house.kvm house.txt
     """
-    from kvmemnet.sources import add_to_store
+    from kvmemnet.memory.sources import add_to_store
 
     added = add_to_store(store, sources, format, encoding)
     kept = f" Kept {counted(added.kept, 'fact')} of files that had not changed." if added.kept else ""
@@ -71,7 +71,7 @@ def forget(store: str, sources: tuple[str, ...], ids: tuple[int, ...]) -> None:
     """
     if not (sources or ids):
         raise click.UsageError("Give --source or --id.")
-    from kvmemnet.sources import forget_in_store
+    from kvmemnet.memory.sources import forget_in_store
 
     print(f"Forgot {counted(forget_in_store(store, ids, sources), 'fact')}.")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kvmemnet import devices
+from kvmemnet.system import devices
 
 LAYOUTS = "sentence, window, window-centre, window-title, window-centre-title or selection"
 

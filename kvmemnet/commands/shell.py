@@ -26,8 +26,8 @@ def shell(memory: tuple[str, ...], **given: Any) -> None:
       echo "Ana went to the attic. Where is Ana?" | kvmemnet shell --memory house.kvm
     """
     from kvmemnet.commands.conversation import Conversation
-    from kvmemnet.memory.origins import is_store
-    from kvmemnet.memory.store import Store
+    from kvmemnet.memory.store.origins import is_store
+    from kvmemnet.memory.store.store import Store
 
     if "-" in memory:
         raise click.UsageError("The shell reads its own lines from standard input, so --memory cannot be -.")

@@ -7,7 +7,7 @@ import click
 import kvmemnet
 from kvmemnet.commands import options
 from kvmemnet.commands.messages import counted, notice, visible
-from kvmemnet.distributed import is_first
+from kvmemnet.system.processes import is_first
 
 
 @click.command()

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from kvmemnet.memory.adding import add_facts, add_sources
-from kvmemnet.memory.origins import Source, is_path, origin_of
-from kvmemnet.memory.replacing import Options
-from kvmemnet.memory.store import END, PAGE, Store, nothing_to_forget
-from kvmemnet.memory.writing import Added, Change
+from kvmemnet.memory.store.adding import add_facts, add_sources
+from kvmemnet.memory.store.origins import Source, is_path, origin_of
+from kvmemnet.memory.store.replacing import Options
+from kvmemnet.memory.store.store import END, PAGE, Store, nothing_to_forget
+from kvmemnet.memory.store.writing import Added, Change
 from kvmemnet.readers.words import fold
 from kvmemnet.records import Fact, Relation
 
@@ -27,7 +27,7 @@ class Memory:
         self._stores = [*stores, self._unsaved]
         for store in self._stores:
             store.beside = [other for other in self._stores if other is not store]
-        self._runs: list[tuple[Store, int]] = []  # time's order: from this part of this store on, until its next run
+        self._runs: list[tuple[Store, int]] = []  # time's order: from this entry of this store on, until its next run
         self._sentences: list[Fact] = []
         self._sentence_ids: list[int] = []
         self._sentences_version = -1
@@ -133,7 +133,7 @@ class Memory:
 
         def write(change: Change) -> None:
             for record in records:
-                change.parts.save(record)
+                change.catalogue.save(record)
             add_sources(change, sources, options)
 
         return self._add(write, origins, save)
@@ -185,7 +185,7 @@ class Memory:
     def _add(self, write: Callable[[Change], None], origins: list[str], save: bool) -> Added:
         target = self.store if self.store and save else self._unsaved
         self.attach(target)
-        start, before = target.next_part(), self.version
+        start, before = target.next_entry(), self.version
         with target.changing() as change:
             write(change)
         only_grew = not change.added.erased and self._sentences_version == before == self.version - 1

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
-from kvmemnet.answer.wording import ranking
-from kvmemnet.memory.document_rows import document_relations, in_document
+from kvmemnet.answer.reader.wording import ranking
 from kvmemnet.memory.facts import Memory
-from kvmemnet.model import Model
+from kvmemnet.memory.prose.document_rows import document_relations, in_document
 from kvmemnet.networks import Network
 from kvmemnet.networks.fit import drops_rank, path_fits, unexplained
+from kvmemnet.networks.model import Model
 from kvmemnet.networks.trained import Trained
 from kvmemnet.readers.cells import is_figure
 from kvmemnet.records import Fact, Kind, Question

@@ -7,10 +7,10 @@ asked what only the prose says, or what nothing says.
 import re
 from collections.abc import Iterable
 
-from kvmemnet.answer.wording import ranking
-from kvmemnet.memory.document_rows import by_column
-from kvmemnet.memory.schema import Embed
-from kvmemnet.memory.sentences import COMMON, terms
+from kvmemnet.answer.reader.wording import ranking
+from kvmemnet.memory.prose.document_rows import by_column
+from kvmemnet.memory.prose.slots import COMMON, terms
+from kvmemnet.memory.tables.schema import Embed
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact
 

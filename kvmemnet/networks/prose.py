@@ -7,19 +7,19 @@ from math import inf
 
 import numpy as np
 
-from kvmemnet.answer import wording
-from kvmemnet.answer.confidence import Reading, Weights, reading
 from kvmemnet.answer.guess import Guess, Trace
-from kvmemnet.answer.span import Span, read
-from kvmemnet.fetching import EMBEDDER, JUDGE, READER, RERANKER, folder_of
-from kvmemnet.memory.document_rows import DocumentText, as_prose
+from kvmemnet.answer.reader import wording
+from kvmemnet.answer.reader.odds import Reading, Weights, reading
+from kvmemnet.answer.reader.span import Span, read
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.sentences import Sentences, Slot, terms
+from kvmemnet.memory.prose.document_rows import DocumentText, as_prose
+from kvmemnet.memory.prose.slots import Sentences, Slot, terms
 from kvmemnet.networks.fit import field_fits, span_fits
-from kvmemnet.pretrained import pretrained
+from kvmemnet.networks.pretrained import pretrained
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Question
+from kvmemnet.system.downloads.models import EMBEDDER, JUDGE, READER, RERANKER, folder_of
 
 READS = 3  # windows read after the first, at most
 FAIR, GAP = -2, 4  # once a reading has these log odds, a window whose logit is this far behind is not read

@@ -9,17 +9,17 @@ import safetensors.torch
 import torch
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
-from kvmemnet.answer.outcomes import guess
-from kvmemnet.answer.paths import Path, likeliest, log_totals
-from kvmemnet.answer.wording import operation
-from kvmemnet.fetching import EMBEDDER
-from kvmemnet.memory.cases import MOST_WORDS, Asked, ask_of, batch_of, cases_of
+from kvmemnet.answer.operators import guess
+from kvmemnet.answer.reader.wording import operation
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.schema import Schema
-from kvmemnet.pretrained import pretrained
-from kvmemnet.query.tables import COUNT, COUNT_OTHERS, Scores, TableHops
+from kvmemnet.memory.tables.questions import MOST_WORDS, Asked, ask_of, batch_of, cases_of
+from kvmemnet.memory.tables.schema import Schema
+from kvmemnet.networks.pretrained import pretrained
+from kvmemnet.query.tables.hops import COUNT, COUNT_OTHERS, Scores, TableHops
+from kvmemnet.query.tables.paths import Path, likeliest, log_totals
 from kvmemnet.readers.words import words
 from kvmemnet.records import Question
+from kvmemnet.system.downloads.models import EMBEDDER
 
 WEIGHTS = pathlib.Path(__file__).parents[1] / "models" / "tables.safetensors"
 CHUNK = 32  # questions

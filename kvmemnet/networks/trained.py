@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from kvmemnet.answer.evidence import settle
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
-from kvmemnet.designs import Slots
+from kvmemnet.answer.pointer.pruning import settle
 from kvmemnet.errors import InputError
-from kvmemnet.memory.document_rows import DocumentText, as_listed, in_document
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.passages import Passages
-from kvmemnet.memory.sieve import Sieve, Verdict
-from kvmemnet.model import Model
+from kvmemnet.memory.prose.document_rows import DocumentText, as_listed, in_document
+from kvmemnet.memory.story.hashing import Passages
+from kvmemnet.memory.story.sieve import Sieve, Verdict
+from kvmemnet.networks.designs import Slots
+from kvmemnet.networks.model import Model
 from kvmemnet.records import Fact, Question
 
 # Answered at a time, so that memory does not grow with a data set.

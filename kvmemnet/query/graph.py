@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from kvmemnet.memory.graph.links import PLACES
+from kvmemnet.memory.graph.questions import TRAITS, GraphBatch
 from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
-from kvmemnet.memory.links import PLACES
 from kvmemnet.memory.ragged import Ragged
-from kvmemnet.memory.topics import TRAITS, GraphBatch
 from kvmemnet.query.segments import best, largest, total
 from kvmemnet.settings import Settings
 

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kvmemnet.memory.bags import ROLES, BagBatch, Bags
 from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.memory.paper.bags import ROLES, BagBatch, Bags
 from kvmemnet.query.segments import best, softmax, total
 from kvmemnet.settings import Settings
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kvmemnet.memory.sentences import Sentences, Slot, terms
+from kvmemnet.memory.prose.slots import Sentences, Slot, terms
 from kvmemnet.records import Read
 
 CrossEncoder = Callable[[str, list[str]], list[float]]

@@ -1,10 +1,10 @@
 """I, the input: files to facts and questions, each with its source and line."""
 
-from kvmemnet.readers.databases import write_ahead_log
-from kvmemnet.readers.facts import FORMATS, folder_files, member_facts, read_facts, stream_facts
-from kvmemnet.readers.prose import is_question, sentences
-from kvmemnet.readers.questions import MAX_QUESTION, read_questions
-from kvmemnet.readers.splits import test_sets, training_sets
+from kvmemnet.readers.facts.databases import write_ahead_log
+from kvmemnet.readers.facts.sources import FORMATS, folder_files, member_facts, read_facts, stream_facts
+from kvmemnet.readers.questions.formats import MAX_QUESTION, read_questions
+from kvmemnet.readers.questions.splits import test_sets, training_sets
+from kvmemnet.readers.splitting import is_question, sentences
 
 __all__ = [
     "FORMATS",

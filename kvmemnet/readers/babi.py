@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import Lines, notice, numbered
-from kvmemnet.readers.prose import located, sentences
+from kvmemnet.readers.splitting import located, sentences
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Question
 

@@ -5,8 +5,9 @@ import zipfile
 from typing import Literal
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers import databases, foreign
+from kvmemnet.readers import foreign
 from kvmemnet.readers.files import File, NoFacts, refusing
+from kvmemnet.system import sqlite
 
 Container = Literal["pdf", "workbook", "docx", "parquet", "sqlite"]
 _PDF = re.compile(rb"%PDF-\d\.\d *[\r\n%]")
@@ -32,7 +33,7 @@ def container(file: File) -> Container | None:
     start = file.first_bytes(32)
     if _PDF.match(start) or file.suffix == ".pdf" and not start.startswith((_ZIP, COMPOUND)):
         return "pdf"  # its header need not come first
-    if start.startswith(databases.SIGNATURE):
+    if start.startswith(sqlite.SIGNATURE):
         return "sqlite"
     if start.startswith(_ZIP):
         return _zipped(file)

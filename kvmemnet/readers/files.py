@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 
 from kvmemnet.errors import InputError
 from kvmemnet.readers import foreign
+from kvmemnet.system.limits import MAX_BYTES, allowance
 
-MAX_BYTES = 1 << 30  # of a file that is read whole
 MAX_LINE = 1 << 28  # characters
-MAX_RATIO, FREE_BYTES = 100, 1 << 27  # a file may unpack to this many times its size, or else to this many bytes
 _HEAD = 1 << 22  # bytes that decide the encoding
 _BLOCK = 1 << 20
 _PIECE = 1 << 12
@@ -170,11 +169,6 @@ def refusing(source: str, problem: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{problem}: {error}", source) from error
-
-
-def allowance(size: int) -> int:
-    """How many bytes a packed file of this size may unpack to."""
-    return max(FREE_BYTES, MAX_RATIO * size)
 
 
 def read_text(source: str) -> str:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from kvmemnet.atomic import SCRATCH
 from kvmemnet.errors import InputError
 from kvmemnet.readers.files import listed, notice
+from kvmemnet.system.atomic import SCRATCH
 
 _CLUTTER = {".git", ".hg", ".svn", ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
 Test = Callable[[Path], bool]

@@ -1,22 +1,18 @@
-"""Records with named fields, from JSON and Parquet, and the table that they make."""
+"""Records with named fields, from JSON and Parquet."""
 
 import datetime
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
 from kvmemnet.errors import InputError
-from kvmemnet.readers.delimited import Row
 from kvmemnet.readers.files import File, clean, listed, notice, refusing
-from kvmemnet.readers.lists import MEMBER_GAP
-from kvmemnet.readers.tables import check_width
 
 MAX_DEPTH = 20
-_TOO_DEEP = f"is nested too deeply: lists and fields may be nested {MAX_DEPTH} deep at most"
+TOO_DEEP = f"is nested too deeply: lists and fields may be nested {MAX_DEPTH} deep at most"
 _MAX_ZEROS = 30  # a number that needs more is written with an exponent
-_WRAPPERS = {"data", "rows", "items", "records", "results"}
 Record = dict[str, Any]
 Records = Iterable[tuple[int, Record]]  # each with its line
 
@@ -31,7 +27,7 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, Record]]:
     gap = re.compile(r"[\s,\[\]]*" if re.match(r"\s*\[", text) else r"[\s,]*")
     escape = re.compile(r"\\u(?:00[aA]0|0[3-9a-fA-F]|[13dDfF])")  # of what `clean` may change, or of a surrogate
     if re.match(rf"(?:\s*+\[){{{MAX_DEPTH + 1}}}", text):
-        raise InputError(_TOO_DEEP, source, 1)
+        raise InputError(TOO_DEEP, source, 1)
     line, start, end = 1, 0, 0
     while (found := gap.match(text, end)) and found.end() < len(text):
         line += text.count("\n", start, found.end())
@@ -46,7 +42,7 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, Record]]:
         except UnicodeError:
             raise InputError("is not valid JSON (half of a surrogate pair)", source, line) from None
         except RecursionError:
-            raise InputError(_TOO_DEEP, source, line) from None
+            raise InputError(TOO_DEEP, source, line) from None
         if not isinstance(record, dict):
             raise InputError("expected a JSON object, in braces", source, line)
         yield line, record
@@ -110,55 +106,6 @@ def note_binary_columns(file: File) -> None:
         raw = [c.path for c in columns if c.physical_type.endswith("BYTE_ARRAY") and c.logical_type.type == "NONE"]
     if raw:
         notice(file.source, f"left out the binary values of {listed(raw)}")
-
-
-def inner_tables(record: Record, title: str) -> dict[str, list[Record]]:
-    """The tables that a file's only object wraps: {"films": [{...}]} or {"Alien": {...}, "Up": {...}}."""
-    if len(record) > 1 and all(isinstance(value, dict) for value in record.values()):
-        return {title: [{"name" if "name" not in row else "id": key} | row for key, row in record.items()]}
-    lists = {key: value for key, value in record.items() if isinstance(value, list) and value}
-    tables = {key: rows for key, rows in lists.items() if all(isinstance(row, dict) for row in rows)}
-    others = {key: value for key, value in record.items() if key not in tables}
-    if len(tables) == 1 and not others and tables.keys() <= _WRAPPERS:
-        return {title: tables.popitem()[1]}
-    return tables | {f"{title} file": [others]} if tables else {}
-
-
-def as_rows(read: Callable[[], Records], source: str) -> tuple[list[str], Iterator[Row]]:
-    """The header and the rows of the records' table. They are read twice, as any of them may add a column."""
-    columns: dict[str, None] = {}
-    for line, record in read():
-        columns |= dict.fromkeys(fields(record, source, line))
-        check_width(len(columns), source)
-    return list(columns), _rows(read(), list(columns), source)
-
-
-def _rows(records: Records, columns: list[str], source: str) -> Iterator[Row]:
-    last = 0
-    for line, record in records:
-        last = max(line, last + 1)  # rows that share a line are told apart by their position
-        if cells := fields(record, source, line):
-            yield last, [MEMBER_GAP.join(cells.get(column, ())) for column in columns]
-
-
-def fields(record: Record, source: str, line: int) -> dict[str, list[str]]:
-    """The texts of each filled field. A nested field is named by its path, as in "address city"."""
-    cells: dict[str, list[str]] = {}
-
-    def visit(name: str, value: Any, depth: int) -> None:
-        if depth > MAX_DEPTH:
-            raise InputError(_TOO_DEEP, source, line)
-        if isinstance(value, dict):
-            for key, item in value.items():
-                visit(f"{name} {key}".strip(), item, depth + 1)
-        elif isinstance(value, list | tuple):
-            for item in value:
-                visit(name, item, depth + 1)
-        elif text := shown(value):
-            cells.setdefault(name, []).append(text)
-
-    visit("", record, 0)
-    return cells
 
 
 def shown(value: Any) -> str:

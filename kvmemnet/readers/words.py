@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 
 import regex
 
@@ -18,6 +19,7 @@ _MARKED = regex.compile(
       | (?<=\w) [-+\#]+ (?!\w)                 # C++, C#, O-""",
     regex.VERBOSE,
 )
+RELATION_WORDS = 18  # that are kept of a long name of a relation
 NameKey = tuple[str, str]
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "“": "”", "«": "»", '"': '"'}
 _BRACKET = regex.compile(r'[][(){}“”«»"]')
@@ -33,6 +35,13 @@ def words(text: str) -> list[str]:
 def fold(text: str) -> str:
     """The form in which two spellings of a name are equal. A name of signs alone, such as "$", is kept."""
     return " ".join(words(text)) or text.strip()
+
+
+@cache
+def relation_words(relation: str) -> tuple[str, ...]:
+    """The last words of a relation's name, which may be written as "directed_by" or "directedBy"."""
+    spaced = regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", relation)
+    return tuple(words(spaced) or [relation])[-RELATION_WORDS:]
 
 
 def marks(text: str) -> str:

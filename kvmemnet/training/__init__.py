@@ -1,0 +1,1 @@
+"""Teaches the networks, all by one loop."""

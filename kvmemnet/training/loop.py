@@ -11,9 +11,9 @@ import torch
 
 from kvmemnet import pictures
 from kvmemnet.errors import InputError
+from kvmemnet.networks.weights import CHECKPOINT, CURVES, DAMAGE, PICTURE, WEIGHTS, load_tensors, save_tensors, write
 from kvmemnet.records import Progress, Question
-from kvmemnet.training.team import Team, Worker
-from kvmemnet.weights import CHECKPOINT, CURVES, DAMAGE, PICTURE, WEIGHTS, load_tensors, save_tensors, write
+from kvmemnet.training.parallel import Team, Worker
 
 CHECKS = 8  # validations in a run
 POINTS = 25 * CHECKS  # on a learning curve

@@ -9,12 +9,12 @@ import torch.nn.functional as F
 
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.ragged import Numbering, Ragged
-from kvmemnet.memory.sieve import Verdict, cues
-from kvmemnet.model import Model
+from kvmemnet.memory.story.sieve import Verdict, cues
+from kvmemnet.networks.model import Model
 from kvmemnet.readers.words import words
 from kvmemnet.records import Question
-from kvmemnet.training.practice.story import Story
-from kvmemnet.training.practice.wording import Wording
+from kvmemnet.training.practice.stories.story import Story
+from kvmemnet.training.practice.stories.wording import Wording
 
 RARE = 20  # a cue in fewer wordings than this gets no weight of its own
 PRONOUNS = "he she it they him them both there".split()

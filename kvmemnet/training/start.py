@@ -11,17 +11,17 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from kvmemnet import distributed
-from kvmemnet.atomic import contents
-from kvmemnet.designs import DESIGNS
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
-from kvmemnet.model import Model
+from kvmemnet.networks.designs import DESIGNS
+from kvmemnet.networks.model import Model
+from kvmemnet.networks.weights import CHECKPOINT, CONFIG, LEXICON, LOCK, WEIGHTS
 from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
 from kvmemnet.settings import Settings
+from kvmemnet.system import processes
+from kvmemnet.system.atomic import contents
 from kvmemnet.training.loop import Run
-from kvmemnet.training.team import Ranks, Worker, team_for
-from kvmemnet.weights import CHECKPOINT, CONFIG, LEXICON, LOCK, WEIGHTS
+from kvmemnet.training.parallel import Ranks, Worker, team_for
 
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
@@ -66,7 +66,7 @@ def train_sets(
         return model.kind, model.settings, model.lexicon
 
     with ExitStack() as stack:
-        kind, settings, lexicon = distributed.by_first(begin)
+        kind, settings, lexicon = processes.by_first(begin)
         stack.enter_context(computing(given.get("threads") or settings.threads))
         if not run:
             return Ranks(Worker(Model(kind, settings, lexicon, **parts), questions, held_out, memory)).follow()

@@ -1,0 +1,1 @@
+"""R for stories: points at phrases, or picks labels."""

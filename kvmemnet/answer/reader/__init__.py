@@ -1,0 +1,1 @@
+"""R for prose: a pretrained reader picks a span."""

@@ -1,0 +1,1 @@
+"""Marks answers against their labels: the scores, the causes of misses and the report."""

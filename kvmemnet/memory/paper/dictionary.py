@@ -1,0 +1,58 @@
+"""The dictionary of the paper's network: the words that get an embedding, and the answers that a story can have."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kvmemnet.memory.lexicon import FEW, Lexicon, learn_lexicon
+from kvmemnet.memory.names import BRACKETS, Entities
+from kvmemnet.memory.paper.layouts import REVERSED, TITLE, WINDOW
+from kvmemnet.readers.words import fold, words
+from kvmemnet.records import Fact, Question
+
+MEMBERS = "\n"  # between the members of a story's label
+MANY = 50  # sightings that earn an entity an embedding; a rarer one is told apart by its spelling alone
+MOST_WORDS = 4000
+
+
+def story_labels(question: Question) -> list[str]:
+    """As in MemN2N, a whole set or path is one candidate."""
+    members = question.answers or ()
+    if members and question.match == "any":
+        return list(members)
+    return [MEMBERS.join(members if question.match == "sequence" else sorted(members, key=fold))]
+
+
+def story_dictionary(questions: Sequence[Question], memory: Sequence[Fact], known: Lexicon) -> Lexicon:
+    labels = sorted({label for question in questions for label in story_labels(question)})
+    lexicon = learn_lexicon(questions, memory, known)
+    return replace(lexicon, labels=list(dict.fromkeys([*known.labels, *labels])), longest=1)
+
+
+def question_words(text: str, *entities: Entities) -> tuple[list[str], list[str]]:
+    """The question's words with each name made one word, and those names. A name within another does not count."""
+    found = [some.in_question(text) for some in entities]
+    said, spans = found[0][0], {mention[:2] for _, mentions in found for mention in mentions}
+    outer = sorted((i, j) for i, j in spans if not any(k <= i and j <= m for k, m in spans - {(i, j)}))
+    names = [" ".join(said[start:end]) for start, end in outer]
+    return [word for at, word in enumerate(said) if not any(i <= at < j for i, j in outer)] + names, names
+
+
+def dictionary(questions: Sequence[Question], memory: Sequence[Fact], known: Lexicon) -> Lexicon:
+    """For triples and documents. `names` are entities that documents may not capitalise, such as a genre."""
+    facts = dict.fromkeys([*memory, *(fact for question in questions for fact in question.context or ())])
+    triples = [fact.triple for fact in facts if fact.triple]
+    titles = {fold(title) for title in {fact.title for fact in facts} if title}
+    given = set() if triples else {n for q in questions for n in (*(q.answers or ()), *BRACKETS.findall(q.text))}
+    names = {*map(fold, given - {fact.text for fact in facts})} - titles
+    counts = Counter(fold(name) for subject, _, value in triples for name in (subject, value))
+    entities = Entities([*counts, *titles, *names])
+    counts.update(word for fact in facts if not fact.triple for word in words(fact.text))
+    counts.update(word for question in questions for word in question_words(question.text, entities)[0])
+    common = [w for w, count in counts.most_common() if count >= (FEW if entities.number(w) < 0 else MANY)]
+    relations = sorted({way + relation for _, relation, _ in triples for way in ("", REVERSED)})
+    return Lexicon(
+        vocabulary=known.with_words([WINDOW, TITLE, *relations, *common[:MOST_WORDS]]),
+        names=sorted(names | set(known.names)),
+        longest=max([known.longest, *(len(q.answers or ()) for q in questions if q.match != "any")]),
+    )

@@ -1,0 +1,125 @@
+"""What the network reads of a story that may be millions of words long, and mostly about other things."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from kvmemnet.memory.story.sieve import Sieve, Verdict
+from kvmemnet.records import Fact
+
+WHOLE = 300  # sentences; a longer story is hashed
+ROUNDS = 3  # of hashing: from a thing to its holder, to where they went, to whoever else did
+STEM = 4  # letters
+# A sentence that follows an abbreviation or an ellipsis arrives joined to the one before.
+_TAIL = re.compile(r".*[.!?…]\S{0,3} (?=[A-Z]\w* \w+ \w)")
+
+
+class Passages:
+    """A growing story. A passage is a fact with those after it that lean on it through a pronoun."""
+
+    def __init__(self, sieve: Sieve, facts: Iterable[Fact] = ()) -> None:
+        self.sieve, self.lexicon = sieve, sieve.lexicon
+        self.facts: list[Fact] = []
+        self.verdicts: list[Verdict] = []
+        self.counts = [0] * len(Verdict)
+        self._passages: list[list[int]] = []
+        self._holding: dict[str, list[int]] = defaultdict(list)  # name -> passages
+        self._loose: dict[str, list[int]] = defaultdict(list)  # stem -> sentences that are no facts
+        self._hashed = self._stemmed = 0  # each index is extended only when a question needs it
+        self.extend(facts)
+
+    def extend(self, facts: Iterable[Fact]) -> None:
+        judge = self.sieve.judge
+        for fact in facts:
+            verdict = judge(fact.text)
+            if verdict != Verdict.FACT and (head := _TAIL.match(fact.text)):
+                tail = fact.text[head.end() :]
+                if head.end() > 20 and judge(tail) == Verdict.FACT:  # a shorter head is a title, as in "Dr."
+                    fact, verdict = fact._replace(text=tail), Verdict.FACT
+            self.facts.append(fact)
+            self.verdicts.append(verdict)
+            self.counts[verdict] += 1
+
+    def read(self, question: str) -> tuple[Fact, ...]:
+        """The sentences that may bear on a question, in order."""
+        prose, short = self.counts[Verdict.PROSE], len(self.facts) <= WHOLE
+        if not self.lexicon.cues or short and not prose:
+            return tuple(self.facts)
+        if short and prose <= max(2, len(self.facts) // 5):
+            # A sentence about the story's own people and things is read, however strange its wording.
+            told = list(zip(self.facts, self.verdicts))
+            cast = set().union(*(self._names(fact.text) for fact, verdict in told if verdict == Verdict.FACT))
+            return tuple(fact for fact, verdict in told if verdict != Verdict.PROSE or cast & self._names(fact.text))
+        self._hash()
+        names = self._names(question)
+        chosen, seen = set() if names else set(range(len(self._passages))), set[str]()
+        for _ in range(ROUNDS):
+            found = {passage for name in names for passage in self._holding.get(name, ())} - chosen
+            chosen |= found
+            seen |= names
+            texts = {self.facts[place].text for passage in found for place in self._passages[passage]}
+            names = set().union(*map(self._names, texts)) - seen
+        return tuple(self.facts[place] for passage in sorted(chosen) for place in self._passages[passage])
+
+    def _hash(self) -> None:
+        passages = self._passages
+        for place in range(self._hashed, len(self.facts)):
+            verdict, new = self.verdicts[place], [place]
+            # Among prose, only what is plainly a fact is read. In a story, the doubtful is read too.
+            if verdict != Verdict.FACT and (verdict == Verdict.PROSE or not self._among_facts(place)):
+                continue
+            named = self._named_before_pronoun(self.facts[place].text)
+            if named is None or not passages or passages[-1][-1] != place - 1:
+                if named is not None and named < 2:  # unlike "Ana took the lamp and dropped it", it cannot stand alone
+                    if not place or self.verdicts[place - 1] != Verdict.CHATTER:
+                        continue
+                    new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
+                passages.append([])
+            passages[-1] += new
+            for name in set().union(*(self._names(self.facts[added].text) for added in new)):
+                self._holding[name].append(len(passages) - 1)
+        self._hashed = len(self.facts)
+
+    def _among_facts(self, place: int) -> bool:
+        before = self.verdicts[max(0, place - 8) : place]
+        return Verdict.PROSE not in before and 2 * before.count(Verdict.FACT) >= len(before) > 0
+
+    def _names(self, text: str) -> set[str]:
+        return set(self.lexicon.symbols(text)) - self.lexicon.common
+
+    def _named_before_pronoun(self, text: str) -> int | None:
+        """None if the sentence has no pronoun."""
+        symbols = self.lexicon.symbols(text)
+        first = next((place for place, symbol in enumerate(symbols) if symbol in self.lexicon.pronouns), None)
+        return first and len(set(symbols[:first]) - self.lexicon.common)
+
+    def unread(self, question: str) -> bool:
+        """Whether the answer may lie in a sentence that is no fact. One that is beside the point does not count."""
+        if 2 * self.counts[Verdict.PROSE] + self.counts[Verdict.DOUBTFUL] > len(self.facts):
+            return True
+        for place in range(self._stemmed, len(self.facts)):
+            if self.verdicts[place] != Verdict.FACT:
+                for stem in self._stems(self.facts[place].text):
+                    self._loose[stem].append(place)
+        self._stemmed = len(self.facts)
+        skilled = self.sieve.judge(question) >= Verdict.CHATTER
+        stems = self._stems(" ".join(self._names(question)) if skilled else question)
+        shared = Counter(place for stem in stems for place in self._loose.get(stem, ())).items()
+        if skilled:
+            return any(self.verdicts[place] < Verdict.CHATTER and count == len(stems) for place, count in shared)
+        return any(self.verdicts[place] < Verdict.CHATTER or count > 1 for place, count in shared)
+
+    def passed_over(self, question: str, answer: str) -> bool:
+        """Whether, in a short story, a sentence that is not read has the last word on a fact that gives the answer."""
+        if not self.counts[Verdict.PROSE] or len(self.facts) > WHOLE:
+            return False
+        names = self._names(f"{question} {answer}")
+        about = [place for place, fact in enumerate(self.facts) if names <= self._names(fact.text)]
+        if not any(self.verdicts[place] == Verdict.FACT for place in about):
+            return False
+        return self.verdicts[about[-1]] < Verdict.CHATTER and self.facts[about[-1]] not in self.read(question)
+
+    def _stems(self, text: str) -> set[str]:
+        """Short common words say nothing of the topic."""
+        symbols = self.lexicon.symbols(text)
+        return {word[:STEM] for word in symbols if len(word) >= STEM or word not in self.lexicon.common}

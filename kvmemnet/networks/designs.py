@@ -1,0 +1,92 @@
+"""Which G, O and R make up each network, for each kind of memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import nn
+
+from kvmemnet.answer.candidates import Candidates
+from kvmemnet.answer.entities import EntitySet
+from kvmemnet.answer.pointer.pointing import Pointer
+from kvmemnet.memory.graph.questions import GraphSlots, learn_graph_lexicon
+from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
+from kvmemnet.memory.paper.bags import BagSlots, StoryBagSlots
+from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary
+from kvmemnet.memory.story.slots import StorySlots
+from kvmemnet.query.graph import GraphHops
+from kvmemnet.query.paper import KeyValueHops
+from kvmemnet.query.story.hops import StoryHops
+from kvmemnet.records import Fact, Kind, Question
+from kvmemnet.settings import Settings
+
+
+class Examples(Protocol):
+    """Questions with their slots, ready to be drawn in batches."""
+
+    sizes: np.ndarray  # roughly the slots that each question reads
+
+    def batch(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> Any:
+        """With a random generator the batch is for training, and holds the answers."""
+
+
+Slots = Callable[[Sequence[Question]], Examples]
+
+
+class Design(NamedTuple):
+    lexicon: Callable[[Sequence[Question], Sequence[Fact], Lexicon], Lexicon]  # extends the one given
+    slots: Callable[[Lexicon, Settings, Sequence[Fact]], Slots]  # G
+    query: Callable[[Lexicon, Settings], nn.Module]  # O: batch -> reading
+    answer: Callable[[Lexicon, Settings], nn.Module]  # R: (batch, reading) -> guesses; `loss` gives one a question
+    steps: Callable[[int], int]  # training steps for a number of questions
+    preset: Mapping[str, Any] = {}  # settings that differ from the defaults
+
+
+def graph_design(kind: Kind, most_steps: int) -> Design:
+    return Design(
+        partial(learn_graph_lexicon, kind),
+        partial(GraphSlots, kind),
+        GraphHops,
+        EntitySet,
+        lambda questions: min(most_steps, max(400, round(20 * questions**0.5))),
+        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1, "min_confidence": 0.05},
+    )
+
+
+PAPER = {"rate": 0.02, "matrix_rate": 3e-3, "decay": 0.03, "min_confidence": 0.0}
+
+
+def paper_design(**preset: Any) -> Design:
+    return Design(
+        dictionary,
+        BagSlots,
+        KeyValueHops,
+        Candidates,
+        lambda questions: min(2000, max(300, round(10 * questions**0.5))),
+        PAPER | {"hops": 2, "width": 128} | preset,
+    )
+
+
+DESIGNS: dict[tuple[str, Kind], Design] = {
+    ("symbolic", "story"): Design(
+        learn_lexicon,
+        StorySlots,
+        StoryHops,
+        Pointer,
+        lambda questions: max(500, round(20 * questions**0.5)),
+        {"decay": 0.55, "word_dropout": 0.01, "focus": 1.0, "pronouns": False},
+    ),
+    ("symbolic", "triples"): graph_design("triples", 2000),
+    ("symbolic", "document"): graph_design("document", 6000),
+    ("paper", "story"): Design(
+        story_dictionary,
+        StoryBagSlots,
+        partial(KeyValueHops, story=True),
+        Candidates,
+        lambda questions: max(500, round(50 * questions**0.5)),
+        PAPER | {"hops": 3, "heads": 2, "score": "bilinear", "word_dropout": 0.002},
+    ),
+    ("paper", "triples"): paper_design(),
+    ("paper", "document"): paper_design(slots="window-centre-title", batch=64),
+}

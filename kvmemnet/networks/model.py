@@ -1,0 +1,115 @@
+"""A model: a design's modules with their settings and lexicon, saved as a folder of safetensors and JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from kvmemnet.answer.guess import Guess
+from kvmemnet.errors import InputError
+from kvmemnet.memory.lexicon import Lexicon
+from kvmemnet.networks.designs import DESIGNS, Examples, Slots
+from kvmemnet.networks.weights import (
+    CHECKPOINT,
+    CONFIG,
+    DAMAGE,
+    LEXICON,
+    WEIGHTS,
+    load_tensors,
+    read,
+    save_tensors,
+    write,
+)
+from kvmemnet.records import Fact, Kind
+from kvmemnet.settings import Settings
+from kvmemnet.system import devices
+
+FORMAT = 1
+BUNDLED = {"stories": Path(__file__).parents[1] / "models" / "stories"}
+BATCH_SLOTS = 4000  # when answering; larger batches fall out of the CPU's cache
+HEAVY = 2**24  # batch times width squared, from which a GPU has enough to do: 32 times the default
+SPARE = 10**7  # numbers that a configuration may call for beyond those in its file, before any is allocated
+
+
+class Model(nn.Module):
+    def __init__(self, kind: Kind, settings: Settings, lexicon: Lexicon, **parts: Any) -> None:
+        """`parts` replace the design's own `slots`, `query` or `answer`."""
+        super().__init__()
+        self.kind, self.settings, self.lexicon, self.custom = kind, settings, lexicon, sorted(parts)
+        self.design = DESIGNS[settings.network, kind]._replace(**parts)
+        self.device = torch.device("cpu")
+        self.query = self.design.query(lexicon, settings)
+        self.answer: Any = self.design.answer(lexicon, settings)
+
+    def slots(self, memory: Sequence[Fact]) -> Slots:
+        return self.design.slots(self.lexicon, self.settings, memory)
+
+    def placed(self, batch: int) -> "Model":
+        """Moves to the device that suits this many questions at a time."""
+        self.device = devices.device(heavy=batch * self.settings.width**2 >= HEAVY)
+        return self.to(self.device)
+
+    def loss(self, batch: Any) -> torch.Tensor:
+        batch = devices.moved(batch, self.device)
+        with devices.making_on(self.device):
+            return self.answer.loss(batch, self.query(batch))
+
+    def guesses(self, examples: Examples, rows: np.ndarray | None = None) -> Iterator[Guess]:
+        if self.training:
+            self.eval()
+        rows = np.arange(len(examples.sizes)) if rows is None else rows
+        filled = (examples.sizes[rows] + 4).cumsum() // BATCH_SLOTS
+        for part in np.split(rows, np.flatnonzero(np.diff(filled)) + 1) if len(rows) else ():
+            batch = devices.moved(examples.batch(part), self.device)
+            with torch.inference_mode(), devices.making_on(self.device):
+                guesses = self.answer(batch, self.query(batch))
+            yield from guesses
+
+    def save(self, folder: Path, checkpoint: dict[str, torch.Tensor] | None = None) -> None:
+        """Fills a new or empty folder. The configuration comes last, and makes the folder a model."""
+        config = {"format": FORMAT, "kind": self.kind, "custom": self.custom, "settings": asdict(self.settings)}
+        texts = json.dumps(config, indent=2), json.dumps(asdict(self.lexicon), ensure_ascii=False)
+        described = [f"{text}\n".encode(errors="backslashreplace") for text in texts]
+        write(described[1], folder / LEXICON)
+        save_tensors(self.state_dict(), folder / WEIGHTS, described)
+        if checkpoint:
+            save_tensors(checkpoint, folder / CHECKPOINT, described)
+        write(described[0], folder / CONFIG)
+
+    @classmethod
+    def open(cls, name: str | PathLike[str], **parts: Any) -> "Model":
+        folder = BUNDLED.get(name, Path(name)) if isinstance(name, str) else Path(name)
+        if not (folder / CONFIG).is_file():
+            raise InputError("not a model; give a folder that `kvmemnet train` wrote, or `stories`", name)
+        try:
+            config = json.loads(read(folder / CONFIG))
+            if config["format"] > FORMAT:
+                raise InputError(f"the model has format {config['format']}; upgrade kvmemnet to open it", name)
+            weights = load_tensors(folder / WEIGHTS)
+            if missing := set(config["custom"]) - parts.keys():
+                raise InputError(f"the model has its own {min(missing)} module; pass it in `parts` from Python", name)
+            settings, lexicon = stated(config["settings"]), Lexicon(**json.loads(read(folder / LEXICON)))
+            depth = settings.hops + settings.layers * ((settings.network, config["kind"]) == ("symbolic", "story"))
+            rows = max(settings.width * depth, len(lexicon.vocabulary), lexicon.longest)
+            if rows * settings.width > SPARE + sum(weight.numel() for weight in weights.values()):
+                raise ValueError("its sizes do not fit its weights")
+            with torch.random.fork_rng(devices=[]):
+                model = cls(config["kind"], settings, lexicon, **parts)
+            model.load_state_dict(weights)
+        except DAMAGE as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"the model is damaged ({reason}); train or copy it again", name) from error
+        return model.placed(Settings.batch)
+
+
+def stated(settings: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**settings)
+    except InputError as error:  # the file is at fault, and not what the user typed
+        raise ValueError(error) from error

@@ -1,0 +1,1 @@
+"""Words to vectors in context: a small trained encoder, and the pretrained ones."""

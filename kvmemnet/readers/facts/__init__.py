@@ -1,0 +1,1 @@
+"""Sources to facts, with a folder for each kind of source."""

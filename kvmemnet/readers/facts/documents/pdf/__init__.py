@@ -1,0 +1,1 @@
+"""PDF files to the blocks of a document."""

@@ -1,0 +1,1 @@
+"""A grid of cells, from any format, to the facts of its tables or triples."""

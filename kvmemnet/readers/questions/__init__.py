@@ -1,0 +1,1 @@
+"""Files of questions and Hub data sets to questions, in their splits."""

@@ -1,0 +1,1 @@
+"""What the operating system provides: atomic writes, devices, processes, downloads and SQLite."""

@@ -1,0 +1,1 @@
+"""Public data sets and pretrained models, each fetched once."""

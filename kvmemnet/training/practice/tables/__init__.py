@@ -1,0 +1,1 @@
+"""Practice questions about invented tables and triples."""
