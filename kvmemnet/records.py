@@ -61,6 +61,11 @@ class Fact(NamedTuple):
             return f"{self.source}, {self.sheet}, row {self.line}"
         return f"{self.source}, page {self.line}" if self.paged else f"{self.source}:{self.line}"
 
+    def ends(self, backwards: bool) -> tuple[str, str]:
+        """Where a step along this triple starts, and where it arrives."""
+        subject, _, value = self.triple or ("", "", "")
+        return (value, subject) if backwards else (subject, value)
+
     def to_json(self, id: int | None = None) -> dict[str, Any]:
         record = {"text": self.text, "source": self.source, "line": self.line}
         optional = {"id": id, "page": self.line if self.paged else None, "sheet": self.sheet, "time": self.time}

@@ -54,9 +54,7 @@ def test_an_answer_keeps_its_brackets():
 
 
 def test_the_stemmer_needs_no_nltk_data(tmp_path):
-    code = (
-        "import nltk; nltk.data.path.clear(); from kvmemnet.memory.prose.slots import terms; print(*terms('running'))"
-    )
+    code = "import nltk; nltk.data.path.clear(); from kvmemnet.memory.stems import terms; print(*terms('running'))"
     env = os.environ | {"HOME": str(tmp_path), "NLTK_DATA": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("run\n", "", [])

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.memory.paper.bags import BagBatch
+from kvmemnet.memory.paper.batches import BagBatch
 from kvmemnet.query.paper import Reading, embedded
 from kvmemnet.query.segments import best, largest, softmax, total
 from kvmemnet.records import Read

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
 from kvmemnet.memory.graph.loaded import Graph
-from kvmemnet.memory.graph.questions import GraphBatch
+from kvmemnet.memory.graph.slots import GraphBatch
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.query.graph import Hop, Walk
 from kvmemnet.query.segments import best, largest, total

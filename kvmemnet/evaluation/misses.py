@@ -1,12 +1,12 @@
 """Why an answer was wrong."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from kvmemnet.answer.guess import Trace
 from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.index import Index
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact, Miss, Question
 
@@ -52,17 +52,12 @@ class Causes:
         return {name for name in rest - self.memory.keys(rest).keys() if not self._written(name)}
 
     def _written(self, name: str) -> bool:
-        """Reads only the sentences that hold the name's rarest word."""
-        holders = min((self._index.get(word, []) for word in name.split()), key=len, default=[])
+        holders = (self.memory.sentences[place] for place in self._index.holding_all(name.split()))
         return any(f" {name} " in _joined([_with_title(fact)]) for fact in holders)
 
     @cached_property
-    def _index(self) -> dict[str, list[Fact]]:
-        index = defaultdict(list)
-        for fact in self.memory.sentences:
-            for word in set(words(_with_title(fact))):
-                index[word].append(fact)
-        return index
+    def _index(self) -> Index:
+        return Index(words(_with_title(fact)) for fact in self.memory.sentences)
 
 
 def _with_title(fact: Fact) -> str:

@@ -40,6 +40,16 @@ class Ragged(NamedTuple):
         places, starts = self.runs(first, self.starts[rows + 1] - first)
         return Ragged(self.values[places], starts)
 
+    def sample(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> "Ragged":
+        """As `take`, but at most so many values of each row, evenly spaced from a random start."""
+        first = self.starts[rows]
+        sizes = self.starts[rows + 1] - first
+        kept = np.minimum(sizes, most)
+        ranks = self.runs(np.zeros_like(first), kept)  # 0, 1, 2... in each row
+        owner, offset = ranks.owners, rng.integers(sizes.clip(1))
+        places = (ranks.values * sizes[owner] + offset[owner]) // kept[owner]
+        return Ragged(self.values[first[owner] + places], ranks.starts)
+
 
 class Numbering(dict):
     """Gives each new key the next number."""

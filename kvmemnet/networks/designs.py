@@ -10,9 +10,10 @@ from torch import nn
 from kvmemnet.answer.candidates import Candidates
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer.pointing import Pointer
-from kvmemnet.memory.graph.questions import GraphSlots, learn_graph_lexicon
+from kvmemnet.memory.graph.lexicon import learn_graph_lexicon
+from kvmemnet.memory.graph.slots import GraphSlots
 from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
-from kvmemnet.memory.paper.bags import BagSlots, StoryBagSlots
+from kvmemnet.memory.paper.batches import BagSlots
 from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary
 from kvmemnet.memory.story.slots import StorySlots
 from kvmemnet.query.graph import GraphHops
@@ -81,7 +82,7 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
     ("symbolic", "document"): graph_design("document", 6000),
     ("paper", "story"): Design(
         story_dictionary,
-        StoryBagSlots,
+        partial(BagSlots, story=True),
         partial(KeyValueHops, story=True),
         Candidates,
         lambda questions: max(500, round(50 * questions**0.5)),

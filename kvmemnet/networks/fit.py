@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from kvmemnet.answer.reader.wording import ranking
 from kvmemnet.memory.prose.document_rows import by_column
-from kvmemnet.memory.prose.slots import COMMON, terms
+from kvmemnet.memory.stems import COMMON, terms
 from kvmemnet.memory.tables.schema import Embed
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact

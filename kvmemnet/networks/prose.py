@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 from math import inf
 
 import numpy as np
@@ -13,7 +13,8 @@ from kvmemnet.answer.reader.odds import Reading, Weights, reading
 from kvmemnet.answer.reader.span import Span, read
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.document_rows import DocumentText, as_prose
-from kvmemnet.memory.prose.slots import Sentences, Slot, terms
+from kvmemnet.memory.prose.slots import ProseSlots, Slot
+from kvmemnet.memory.stems import terms
 from kvmemnet.networks.fit import field_fits, span_fits
 from kvmemnet.networks.pretrained import pretrained
 from kvmemnet.query.prose import Hit, Hops
@@ -35,17 +36,17 @@ class Prose:
             folder_of(name)
         self.memory, self.weights = memory, Weights()
         self.text = DocumentText(memory, as_prose)
-        self._own, self._shared = Sentences(), Sentences()
+        self._own, self._shared = ProseSlots(), ProseSlots()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         return (self.respond(hops, readings(hops, self.weights, self._fits)) for hops in map(self.hops, questions))
 
     def hops(self, question: Question) -> Hops:
         if self._shared.facts is not (sentences := self.text.sentences):
-            self._shared = Sentences(sentences, self._shared)
+            self._shared = ProseSlots(sentences, self._shared)
         self._shared.catch_up()
         if self._own.facts != (context := question.context or ()):
-            self._own = Sentences(context, self._own)
+            self._own = ProseSlots(context, self._own)
         return Hops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
 
     def respond(self, hops: Hops, found: Iterable[Reading]) -> Guess:
@@ -65,7 +66,8 @@ class Prose:
         """Sentences with no title are in time order, so the last one that restates the answer's sentence wins."""
         memory, slot = best.hit.memory, best.span.slots[0]
         number = best.hit.number + slot.place - best.hit.slot.place
-        later = takewhile(lambda other: other > number, memory.holding(terms(hops.question) & terms(slot.value)))
+        alike = memory.index.holding_all(terms(hops.question) & terms(slot.value))
+        later = sorted((other for other in alike if other > number), reverse=True)
         told = (Hit(memory, other, 1) for other in later if memory.slots[other].fact.kind == "story")
         for hit in islice(told, RESTATEMENTS):
             found = next((reading(hops, hit, span) for span in _spans(hops, hit, [hit.slot])), None)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from kvmemnet.memory.graph.links import PLACES
-from kvmemnet.memory.graph.questions import TRAITS, GraphBatch
+from kvmemnet.memory.graph.slots import TRAITS, GraphBatch
 from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
 from kvmemnet.memory.ragged import Ragged
 from kvmemnet.query.segments import best, largest, total

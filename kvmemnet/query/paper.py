@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.memory.paper.bags import ROLES, BagBatch, Bags
+from kvmemnet.memory.paper.batches import ROLES, BagBatch, Bags
 from kvmemnet.query.segments import best, softmax, total
 from kvmemnet.settings import Settings
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kvmemnet.memory.prose.slots import Sentences, Slot, terms
+from kvmemnet.memory.prose.slots import ProseSlots, Slot
+from kvmemnet.memory.stems import terms
 from kvmemnet.records import Read
 
 CrossEncoder = Callable[[str, list[str]], list[float]]
@@ -19,7 +20,7 @@ OPENING = 15  # a section's first sentences say most about it; beyond this many,
 
 
 class Hit(NamedTuple):
-    memory: Sentences
+    memory: ProseSlots
     number: int
     score: float
 
@@ -32,7 +33,7 @@ class Hops:
     """The search for one question. `ranked` holds every slot found so far, best first, with its logit."""
 
     def __init__(
-        self, question: str, memories: Sequence[Sentences], reranker: CrossEncoder, judge: CrossEncoder
+        self, question: str, memories: Sequence[ProseSlots], reranker: CrossEncoder, judge: CrossEncoder
     ) -> None:
         self.question, self._reranker = question, reranker
         self.verdict = cache(lambda key: judge(question, [key])[0])  # the logit that a slot answers the question

@@ -5,7 +5,8 @@ import pytest
 
 import kvmemnet
 from kvmemnet import Fact, InputError
-from kvmemnet.memory.names import Entities, read_documents
+from kvmemnet.memory.names import Entities
+from kvmemnet.memory.new_names import read_documents
 from kvmemnet.memory.paper.layouts import Slot, lay_out
 
 TEXT = "It is a 1982 fable made by Ana Ruiz in her own old barn."

@@ -9,7 +9,8 @@ import torch
 
 import kvmemnet
 from kvmemnet import Fact, Question, QuestionSet
-from kvmemnet.memory.paper import bags
+from kvmemnet.memory.index import Index
+from kvmemnet.memory.paper import slots
 from kvmemnet.training.start import new_model
 
 PEOPLE, PLACES = ["Ana", "Ben", "Cleo"], ["attic", "shed", "porch", "cellar"]
@@ -148,12 +149,12 @@ def test_selection_ranks_every_sentence(tmp_path):
 
 
 def test_hashing_equals_a_full_scan(monkeypatch):
-    monkeypatch.setattr(bags, "FREQUENT", 20)
+    monkeypatch.setattr(slots, "FREQUENT", 20)
     random, words = Random(0), [f"w{n}" for n in range(60)]
     keys = [random.choices(words, [1 / (n + 1) for n in range(60)], k=4) for _ in range(200)]
-    hashed = bags.KeyHash(keys)
+    index = Index(keys)
     counts = {word: sum(word in key for key in keys) for word in words}
     for _ in range(100):
         asked = [word for word in random.sample(words, 2) if counts[word]]
         rare = [word for word in asked if counts[word] < 20] or sorted(asked, key=counts.get)[:1]
-        assert hashed([*asked, "absent"]) == [n for n, key in enumerate(keys) if set(rare) & set(key)]
+        assert slots.hashed(index, [*asked, "absent"]) == [n for n, key in enumerate(keys) if set(rare) & set(key)]

@@ -10,7 +10,8 @@ from kvmemnet.answer.reader import wording
 from kvmemnet.answer.reader.span import Span
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.prose.slots import Sentences, Slot, terms
+from kvmemnet.memory.prose.slots import ProseSlots, Slot
+from kvmemnet.memory.stems import terms
 from kvmemnet.networks.pretrained import Pretrained, pretrained
 from kvmemnet.networks.prose import Prose
 from kvmemnet.query.prose import EMBEDDED, HASHED, POOL
@@ -195,11 +196,11 @@ def test_odd_questions_are_declined(question):
 
 def test_a_growing_index_equals_a_fresh_one():
     facts = read_facts(DOCUMENTS / "manual.md")
-    growing = Sentences(held := facts[:9])
+    growing = ProseSlots(held := facts[:9])
     held += facts[9:]
     growing.catch_up()
     asked = terms("descaling the water tanks")
-    assert growing.by_words(asked).tolist() == Sentences(facts).by_words(asked).tolist()
+    assert growing.by_words(asked).tolist() == ProseSlots(facts).by_words(asked).tolist()
     scanned = [number for number, slot in enumerate(growing.slots) if "tank" in slot.value]
     assert growing.holding({"tank"}) == scanned[::-1]
 

@@ -16,9 +16,9 @@ from kvmemnet.system.downloads.models import EMBEDDER, FILES, JUDGE, REVISIONS
 from tests.paths import ROOT
 
 PROGRAM = f"""
-import kvmemnet.fetching
+import kvmemnet.system.downloads.models
 try:
-    print((kvmemnet.models.folder_of({EMBEDDER!r}) / "config.json").read_text())
+    print((kvmemnet.system.downloads.models.folder_of({EMBEDDER!r}) / "config.json").read_text())
 except kvmemnet.InputError as error:
     print(error)
 """

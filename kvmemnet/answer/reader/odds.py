@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from kvmemnet.answer.reader.span import Span
-from kvmemnet.memory.prose.slots import terms
+from kvmemnet.memory.stems import terms
 from kvmemnet.query.prose import Hit, Hops
 from kvmemnet.readers.words import WORD
 
@@ -32,7 +32,7 @@ def reading(hops: Hops, hit: Hit, span: Span, hopeful: bool = False) -> Reading:
 
     If `hopeful`, the judge is not asked, and is taken to give its highest logit."""
     names = terms(" ".join(word for word in WORD.findall(hops.question)[1:] if not word.islower()))
-    stranger = not all(any(name in memory for memory in hops.matches) for name in names)
+    stranger = not all(any(name in memory.index for memory in hops.matches) for name in names)
     said = terms(span.text)
     echo = len(said & terms(hops.question)) / max(1, len(said))
     verdict = REJECTED if span.margin <= HOPELESS else ACCEPTED if hopeful else hops.verdict(span.slots[0].key)

@@ -3,7 +3,7 @@
 import re
 
 from kvmemnet.answer.reader.span import Span
-from kvmemnet.memory.prose.slots import terms
+from kvmemnet.memory.stems import terms
 from kvmemnet.readers.words import fold
 
 # These match folded text, so "isn't" is "isn t".

@@ -1,4 +1,4 @@
-"""Knowledge as slots. A key is an entity, a pattern and a direction; a value is an entity.
+"""A graph held whole in arrays. A key is an entity, a pattern and a direction; a value is an entity.
 
 Two sorted indexes do the paper's key hashing: an entity leads to its keys, and a key to its slots.
 """
@@ -10,14 +10,15 @@ import numpy as np
 
 from kvmemnet.memory.graph.links import LEFT, RIGHT, document_links, pattern_ids, triple_links
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.memory.names import Entities
+from kvmemnet.memory.names import NO_ENTITY, Entities, twin_meant, twins_among
 from kvmemnet.memory.ragged import Numbering, Ragged
+from kvmemnet.memory.steps import backwards, forwards, is_backwards, key_text, relation_of
 from kvmemnet.records import Fact, Kind
 
 MOST_KEYS, MOST_SLOTS = 48, 32  # that training reads of one entity, and of one key
 
 
-class Names(Entities):
+class GraphEntities(Entities):
     """The entities of one memory, which the graph numbers from `first`."""
 
     def __init__(self, first: int) -> None:
@@ -28,66 +29,78 @@ class Names(Entities):
     def resolve(self, entity: int, text: str) -> int:
         """The graph's number for an entity, or for that twin of it which the text spells exactly."""
         if twins := self.twins.get(entity):
-            entity = twins.get(max((name for name in twins if name in text), key=len, default=""), entity)
-        return entity if entity < 0 else self.first + entity
+            entity = twins[twin_meant([*twins], text)]
+        return NO_ENTITY if entity == NO_ENTITY else self.first + entity
 
-    def of(self, spellings: Sequence[str], subject: np.ndarray, pattern: np.ndarray) -> np.ndarray:
-        """Numbers each spelling. "Up" and "Up!" stay apart if each is the subject of the same relation."""
+    def add_all(self, spellings: Sequence[str], subject: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+        """The graph's number for each spelling. `subject` and `pattern` are those of the links."""
         entity = np.array([self.add(name) for name in spellings], np.int64)
-        subjects = np.array([n for n in np.unique(subject) if not spellings[n].islower()], np.int64)
-        shared = subjects[np.bincount(entity[subjects])[entity[subjects]] > 1]
-        rivals = defaultdict(set)
-        for link in np.flatnonzero(np.isin(subject, shared)):
-            rivals[int(entity[subject[link]]), pattern[link]].add(subject[link])
-        for (first, _), spelt in rivals.items():
-            for n in sorted(spelt) if len(spelt) > 1 else ():
-                twins = self.twins.setdefault(first, {})
-                if spellings[n] not in twins:
-                    entity[n] = len(self.names) if twins else first
-                    self.names += [spellings[n]] * bool(twins)
-                    twins[spellings[n]] = int(entity[n])
+        subjects = np.unique(subject)
+        spelt_several_ways = subjects[np.bincount(entity[subjects])[entity[subjects]] > 1]
+        uses, place = defaultdict(list), {spellings[number]: number for number in spelt_several_ways}
+        for link in np.flatnonzero(np.isin(subject, spelt_several_ways)):
+            uses[int(entity[subject[link]])].append((spellings[subject[link]], pattern[link]))
+        for shared, pairs in uses.items():
+            if twins := twins_among(pairs):
+                self.twins[shared] = {twins[0]: shared}
+                for twin in twins[1:]:  # each becomes an entity of its own
+                    entity[place[twin]] = self.twins[shared][twin] = len(self.names)
+                    self.names.append(twin)
         return self.first + entity
 
 
 class Graph:
-    """Several memories side by side, sharing no entity, so that one batch can ask of them all."""
+    """Several memories side by side, sharing no entity, so that one batch can ask of them all.
+
+    `pattern` and `reverse` have a row for each key. `key`, `value` and `fact` have one for each slot.
+    """
 
     def __init__(self, memories: Sequence[Sequence[Fact]], lexicon: Lexicon, kind: Kind) -> None:
-        self.kind, self.size = kind, 0
-        self.names: list[Names] = []
+        self.kind, self.size = kind, 0  # the size counts entities
+        self.names: list[GraphEntities] = []  # of each memory
         self.facts: list[Fact] = []
         self.spellings: list[str] = []
-        patterns, tables, numbered = Numbering(), [], []
-        for facts in memories:
-            links = triple_links(facts) if kind == "triples" else document_links(facts, lexicon.labels, lexicon.ids)
-            spelt, names = Numbering(), Names(self.size)
-            table = np.array([(spelt[s], patterns[p], spelt[v], n) for s, p, v, n in links], np.int64).reshape(-1, 4)
-            numbered.append(names.of(list(spelt), table[:, 0], table[:, 1]))
-            tables.append(table + [len(self.spellings), 0, len(self.spellings), len(self.facts)])
-            self.names.append(names)
-            self.size += len(names)
-            self.facts += facts
-            self.spellings += spelt
+        patterns = Numbering()
+        links, entities = zip(*(self._add(facts, lexicon, patterns) for facts in memories))
         self.patterns = list(patterns)
         self.words = pattern_ids(self.patterns, lexicon)
+        self._index(np.concatenate(links), np.concatenate(entities))
 
-        subject, pattern, value, fact = np.concatenate(tables).T
-        entity, ways = np.concatenate(numbered), 2 * len(patterns) + 2
-        ends = np.stack([np.append(subject, value), np.append(value, subject)])  # each link is stored both ways
-        code = entity[ends[0]] * ways + np.append(2 * pattern, 2 * pattern + 1)
-        codes, key = np.unique(code, return_inverse=True)
-        order = np.argsort(key * self.size + entity[ends[1]], kind="stable")
-        self.key, self.ends, self.fact = key[order], ends[:, order], np.tile(fact, 2)[order]
-        self.value = entity[self.ends[1]]
-        self.pattern, self.reverse = np.divmod(codes % ways, 2)
-        self._keys = Ragged.inverted(codes // ways, self.size)
-        self._slots = Ragged.inverted(self.key, len(codes))
+    def _add(self, facts: Sequence[Fact], lexicon: Lexicon, patterns: Numbering) -> tuple[np.ndarray, np.ndarray]:
+        """A row of subject, pattern, value and fact for each link of one memory, and the entity of each spelling."""
+        found = triple_links(facts) if self.kind == "triples" else document_links(facts, lexicon.labels, lexicon.ids)
+        spelt, names = Numbering(), GraphEntities(self.size)
+        rows = [(spelt[subject], patterns[pattern], spelt[value], fact) for subject, pattern, value, fact in found]
+        links = np.array(rows, np.int64).reshape(-1, 4)
+        entity = names.add_all(list(spelt), links[:, 0], links[:, 1])
+        links += [len(self.spellings), 0, len(self.spellings), len(self.facts)]  # after those of earlier memories
+        self.names.append(names)
+        self.size += len(names)
+        self.facts += facts
+        self.spellings += spelt
+        return links, entity
+
+    def _index(self, links: np.ndarray, entity: np.ndarray) -> None:
+        # Each link becomes two slots, one for each direction.
+        subject, pattern, value, fact = links.T
+        source, target = np.append(subject, value), np.append(value, subject)
+        step, step_count = np.append(forwards(pattern), backwards(pattern)), 2 * len(self.patterns) + 2
+        # The keys are the distinct pairs of an entity and a step.
+        keys, key = np.unique(entity[source] * step_count + step, return_inverse=True)
+        key_entity, key_step = np.divmod(keys, step_count)
+        self.pattern, self.reverse = relation_of(key_step), is_backwards(key_step).astype(np.int64)
+        # Slots are sorted by key and then by value, so that one can be found by bisection.
+        key_and_value = key * self.size + entity[target]
+        order = np.argsort(key_and_value, kind="stable")
+        self._key_and_value, self._source, self._target = key_and_value[order], source[order], target[order]
+        self.key, self.value, self.fact = key[order], entity[self._target], np.tile(fact, 2)[order]
+        self._keys = Ragged.inverted(key_entity, self.size)
+        self._slots = Ragged.inverted(self.key, len(keys))
         self.degree = self._keys.sizes
-        self._pairs = self.key * self.size + self.value
 
     def keys(self, entities: np.ndarray, rng: np.random.Generator | None = None) -> Ragged:
         """The keys of each entity, or in training a sample of them."""
-        return _sample(self._keys, entities, MOST_KEYS, rng) if rng else self._keys.take(entities)
+        return self._keys.sample(entities, MOST_KEYS, rng) if rng else self._keys.take(entities)
 
     def slots(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slots of these keys, and for each the position of its key."""
@@ -98,28 +111,19 @@ class Graph:
         self, keys: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `slots`, but a hub gives only a sample, and the slots that hold the values wanted of it."""
-        found = _sample(self._slots, keys, MOST_SLOTS, rng)
+        found = self._slots.sample(keys, MOST_SLOTS, rng)
         hubs = np.flatnonzero(found.sizes == MOST_SLOTS)
-        pairs = np.where(wanted[hubs] < 0, -1, keys[hubs, None] * self.size + wanted[hubs])
-        slots = np.searchsorted(self._pairs, pairs).clip(max=len(self._pairs) - 1)
-        hub, column = np.nonzero(self._pairs[slots] == pairs)
-        return np.append(found.values, slots[hub, column]), np.append(found.owners, hubs[hub])
+        sought = np.where(wanted[hubs] == NO_ENTITY, -1, keys[hubs, None] * self.size + wanted[hubs])
+        nearest = np.searchsorted(self._key_and_value, sought).clip(max=len(self.key) - 1)
+        hub, column = np.nonzero(self._key_and_value[nearest] == sought)
+        return np.append(found.values, nearest[hub, column]), np.append(found.owners, hubs[hub])
 
     def key_text(self, slot: int) -> str:
         key = self.key[slot]
         pattern = self.patterns[self.pattern[key]]
         if self.kind == "document":
             pattern = (*pattern[:LEFT], "_", *pattern[LEFT : LEFT + RIGHT])
-        return f"{self.spellings[self.ends[0, slot]]} {'!' * self.reverse[key]}{' '.join(filter(None, pattern))}"
+        return key_text(self.spellings[self._source[slot]], " ".join(filter(None, pattern)), self.reverse[key])
 
     def value_texts(self, slots: np.ndarray) -> list[str]:
-        return [self.spellings[number] for number in self.ends[1, slots].tolist()]
-
-
-def _sample(index: Ragged, rows: np.ndarray, most: int, rng: np.random.Generator) -> Ragged:
-    """At most so many values of each row, evenly spaced from a random start."""
-    sizes = index.starts[rows + 1] - index.starts[rows]
-    kept = np.minimum(sizes, most)
-    starts, owner = np.append(0, kept.cumsum()), np.repeat(np.arange(len(rows)), kept)
-    place = ((np.arange(len(owner)) - starts[owner]) * sizes[owner] + rng.integers(sizes.clip(1))[owner]) // kept[owner]
-    return Ragged(index.values[index.starts[rows][owner] + place], starts)
+        return [self.spellings[number] for number in self._target[slots].tolist()]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kvmemnet.memory.lexicon import FEW, Lexicon, learn_lexicon
-from kvmemnet.memory.names import BRACKETS, Entities
-from kvmemnet.memory.paper.layouts import REVERSED, TITLE, WINDOW
+from kvmemnet.memory.names import BRACKETS, NO_ENTITY, Entities, Mention, is_inside
+from kvmemnet.memory.paper.layouts import TITLE, WINDOW
+from kvmemnet.memory.steps import BACKWARDS
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact, Question
 
@@ -31,11 +32,14 @@ def story_dictionary(questions: Sequence[Question], memory: Sequence[Fact], know
 
 def question_words(text: str, *entities: Entities) -> tuple[list[str], list[str]]:
     """The question's words with each name made one word, and those names. A name within another does not count."""
-    found = [some.in_question(text) for some in entities]
-    said, spans = found[0][0], {mention[:2] for _, mentions in found for mention in mentions}
-    outer = sorted((i, j) for i, j in spans if not any(k <= i and j <= m for k, m in spans - {(i, j)}))
-    names = [" ".join(said[start:end]) for start, end in outer]
-    return [word for at, word in enumerate(said) if not any(i <= at < j for i, j in outer)] + names, names
+    said, mentions = list[str](), list[Mention]()
+    for some in entities:
+        said, found = some.in_question(text)
+        mentions += found
+    outermost = sorted({(mention.start, mention.end) for mention in mentions if not is_inside(mention, mentions)})
+    names = [" ".join(said[start:end]) for start, end in outermost]
+    in_names = {at for start, end in outermost for at in range(start, end)}
+    return [word for at, word in enumerate(said) if at not in in_names] + names, names
 
 
 def dictionary(questions: Sequence[Question], memory: Sequence[Fact], known: Lexicon) -> Lexicon:
@@ -43,14 +47,17 @@ def dictionary(questions: Sequence[Question], memory: Sequence[Fact], known: Lex
     facts = dict.fromkeys([*memory, *(fact for question in questions for fact in question.context or ())])
     triples = [fact.triple for fact in facts if fact.triple]
     titles = {fold(title) for title in {fact.title for fact in facts} if title}
-    given = set() if triples else {n for q in questions for n in (*(q.answers or ()), *BRACKETS.findall(q.text))}
-    names = {*map(fold, given - {fact.text for fact in facts})} - titles
+    names: set[str] = set()
+    if not triples:  # the answers and topics, unless an answer is a whole sentence
+        given = {name for q in questions for name in (*(q.answers or ()), *BRACKETS.findall(q.text))}
+        names = {*map(fold, given - {fact.text for fact in facts})} - titles
+
     counts = Counter(fold(name) for subject, _, value in triples for name in (subject, value))
     entities = Entities([*counts, *titles, *names])
     counts.update(word for fact in facts if not fact.triple for word in words(fact.text))
     counts.update(word for question in questions for word in question_words(question.text, entities)[0])
-    common = [w for w, count in counts.most_common() if count >= (FEW if entities.number(w) < 0 else MANY)]
-    relations = sorted({way + relation for _, relation, _ in triples for way in ("", REVERSED)})
+    common = [w for w, count in counts.most_common() if count >= (FEW if entities.number(w) == NO_ENTITY else MANY)]
+    relations = sorted({way + relation for _, relation, _ in triples for way in ("", BACKWARDS)})
     return Lexicon(
         vocabulary=known.with_words([WINDOW, TITLE, *relations, *common[:MOST_WORDS]]),
         names=sorted(names | set(known.names)),

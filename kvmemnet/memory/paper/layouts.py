@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from kvmemnet.memory.names import Entities, Sentence, read_documents
+from kvmemnet.memory.names import Entities
+from kvmemnet.memory.new_names import Sentence, read_documents
+from kvmemnet.memory.steps import BACKWARDS, key_text
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact
 from kvmemnet.settings import Layout
 
 REACH = 3  # words on each side of a window's centre
-REVERSED, CENTRE = "!", "*"  # prefixes that move a token to a second dictionary
+CENTRE = "*"  # like BACKWARDS, a prefix that moves a token to a second dictionary
 WINDOW, TITLE = "<window>", "<title>"  # whether a slot's value is the window's centre or its document's title
 
 
@@ -30,7 +32,7 @@ def lay_out(facts: Sequence[Fact], layout: Layout = "sentence", phrases: Iterabl
         if fact.triple:
             subject, relation, value = fact.triple
             yield Slot((fold(subject), relation), value, number)
-            yield Slot((fold(value), REVERSED + relation), subject, number)
+            yield Slot((fold(value), BACKWARDS + relation), subject, number)
         elif layout == "selection":
             said = words(fact.text)
             for start in range(max(1, len(said) - 2 * REACH)):
@@ -56,7 +58,7 @@ def tokens(sentence: Sentence) -> tuple[list[str], list[int]]:
 def _windows(sentence: Sentence, title: str, layout: Layout, number: int) -> Iterator[Slot]:
     said, centres = tokens(sentence)
     for at, (start, end, _) in zip(centres, sentence.mentions):
-        centre = CENTRE * ("centre" in layout) + said[at]
+        centre = CENTRE + said[at] if "centre" in layout else said[at]
         key = (*said[max(0, at - REACH) : at], centre, *said[at + 1 : at + 1 + REACH])
         if "title" in layout and title:
             yield Slot((WINDOW, fold(title), *key), sentence.spelling(start, end), number)
@@ -77,8 +79,8 @@ def shown(facts: Sequence[Fact], layout: Layout | None) -> Iterator[tuple[int, s
         if kind == "triples":
             for number in numbers:
                 subject, relation, value = facts[number].triple or ("", "", "")
-                yield number, f"{subject} {relation}", value
-                yield number, f"{value} {REVERSED}{relation}", subject
+                yield number, key_text(subject, relation, False), value
+                yield number, key_text(value, relation, True), subject
         elif chosen == "sentence":
             yield from ((number, facts[number].text, facts[number].text) for number in numbers)
         else:

@@ -2,24 +2,18 @@
 
 import textwrap
 from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from kvmemnet.readers.words import words
+from kvmemnet.memory.index import Index
+from kvmemnet.memory.stems import terms
 from kvmemnet.records import Fact
 
 LONGEST = 700  # characters of a slot; a longer sentence fills several, so that none is cut to fit an encoder
 WINDOW = 1000  # characters of a slot and its neighbours
 NEAR = 3  # slots on each side whose words also address a slot
-COMMON = frozenset(
-    "a an the of in on at to for from by with as and or is are was were be been am do does did has have had s it its "
-    "this that there i my me we our you your can could should would will what which who whom whose when where why how "
-    "many much".split()
-)
 
 
 class Slot(NamedTuple):
@@ -36,21 +30,18 @@ class Slot(NamedTuple):
         return f"{self.title}: {self.value}" if self.title else self.value
 
 
-class Sentences:
-    """An inverted index over a list of facts, which may grow."""
+class ProseSlots:
+    """The slots of a list of facts, which may grow."""
 
-    def __init__(self, facts: Sequence[Fact] = (), earlier: "Sentences | None" = None) -> None:
-        """Takes over from an `earlier` index the embeddings of the keys that are still here."""
+    def __init__(self, facts: Sequence[Fact] = (), earlier: "ProseSlots | None" = None) -> None:
+        """Takes over from `earlier` slots the embeddings of the keys that are still here."""
         self.facts, self.seen = facts, 0
         self.slots: list[Slot] = []
-        self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
+        self.index = Index()
         self._sizes, self._places = array("i"), array("i")
         self.catch_up()
         known = earlier._vectors if earlier else {}
         self._vectors: dict[str, np.ndarray] = {s.key: known[s.key] for s in self.slots if known and s.key in known}
-
-    def __contains__(self, term: str) -> bool:
-        return term in self._postings
 
     def catch_up(self) -> None:
         for fact in self.facts[self.seen :]:
@@ -59,8 +50,7 @@ class Sentences:
                 follows = last and _section(last.fact) == _section(fact)
                 slot = Slot(fact, value, last.place + 1 if last and follows else 0)
                 held = terms(slot.key)
-                for term in held:
-                    self._postings[term].append(len(self.slots))
+                self.index.add(len(self.slots), held)
                 self._sizes.append(len(held))
                 self._places.append(slot.place)
                 self.slots.append(slot)
@@ -68,14 +58,14 @@ class Sentences:
 
     def rarity(self, term: str) -> float:
         """BM25's inverse document frequency."""
-        return float(np.log((len(self.slots) + 1) / (len(self._postings.get(term, ())) + 0.5)))
+        return float(np.log((len(self.slots) + 1) / (len(self.index[term]) + 0.5)))
 
     def by_words(self, asked: Iterable[str]) -> np.ndarray:
         """BM25 for each slot. A word that only a neighbour holds counts too, but less with distance."""
         sizes, places = np.array(self._sizes), np.array(self._places)
         scores = np.zeros(len(sizes))
-        for term in sorted(term for term in asked if term in self):
-            holders, match = np.array(self._postings[term]), np.zeros(len(sizes))
+        for term in sorted(term for term in asked if term in self.index):
+            holders, match = np.array(self.index[term]), np.zeros(len(sizes))
             for step in range(-NEAR, NEAR + 1):
                 near = (holders + step).clip(0, len(sizes) - 1)
                 near = near[places[near] == places[holders] + step]
@@ -90,33 +80,17 @@ class Sentences:
             self._vectors.update(zip(new, embed(new)))
         return np.stack([self._vectors[key] for key in keys])
 
-    def holding(self, wanted: set[str]) -> list[int]:
-        """The slots whose keys hold all of these terms, latest first."""
-        holders = [set(self._postings.get(term, ())) for term in wanted]
-        return sorted(set.intersection(*holders), reverse=True) if holders else []
-
     def window(self, number: int) -> list[Slot]:
         """A slot with those before and after it in its section, as far as they fit."""
         found = [number]
         for step in -1, 1:
             near = number + step
             if 0 <= near < len(self.slots) and self.slots[near].place == self.slots[number].place + step:
-                found += [near] * (sum(len(self.slots[n].value) for n in (*found, near)) <= WINDOW)
+                fits = sum(len(self.slots[n].value) for n in (*found, near)) <= WINDOW
+                found += [near] if fits else []
         return [self.slots[n] for n in sorted(found)]
 
 
 def _section(fact: Fact) -> tuple[str, str | None, int]:
     """A table's row is a section by itself, or the reader would answer from the row beside it."""
     return fact.source, fact.title, fact.row
-
-
-def terms(text: str) -> set[str]:
-    """The stems of a text's words, but for the commonest."""
-    return set(map(_stemmer(), set(words(text)) - COMMON))
-
-
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.snowball import EnglishStemmer  # slow to import
-
-    return lru_cache(200_000)(EnglishStemmer().stem)

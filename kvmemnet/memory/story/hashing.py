@@ -1,9 +1,10 @@
 """What the network reads of a story that may be millions of words long, and mostly about other things."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
+from kvmemnet.memory.index import Index
 from kvmemnet.memory.story.sieve import Sieve, Verdict
 from kvmemnet.records import Fact
 
@@ -23,8 +24,8 @@ class Passages:
         self.verdicts: list[Verdict] = []
         self.counts = [0] * len(Verdict)
         self._passages: list[list[int]] = []
-        self._holding: dict[str, list[int]] = defaultdict(list)  # name -> passages
-        self._loose: dict[str, list[int]] = defaultdict(list)  # stem -> sentences that are no facts
+        self._by_name = Index()  # of the passages
+        self._by_stem = Index()  # of the sentences that are no facts
         self._hashed = self._stemmed = 0  # each index is extended only when a question needs it
         self.extend(facts)
 
@@ -54,7 +55,7 @@ class Passages:
         names = self._names(question)
         chosen, seen = set() if names else set(range(len(self._passages))), set[str]()
         for _ in range(ROUNDS):
-            found = {passage for name in names for passage in self._holding.get(name, ())} - chosen
+            found = self._by_name.holding_any(names) - chosen
             chosen |= found
             seen |= names
             texts = {self.facts[place].text for passage in found for place in self._passages[passage]}
@@ -76,8 +77,7 @@ class Passages:
                     new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
                 passages.append([])
             passages[-1] += new
-            for name in set().union(*(self._names(self.facts[added].text) for added in new)):
-                self._holding[name].append(len(passages) - 1)
+            self._by_name.add(len(passages) - 1, (name for at in new for name in self._names(self.facts[at].text)))
         self._hashed = len(self.facts)
 
     def _among_facts(self, place: int) -> bool:
@@ -99,12 +99,11 @@ class Passages:
             return True
         for place in range(self._stemmed, len(self.facts)):
             if self.verdicts[place] != Verdict.FACT:
-                for stem in self._stems(self.facts[place].text):
-                    self._loose[stem].append(place)
+                self._by_stem.add(place, self._stems(self.facts[place].text))
         self._stemmed = len(self.facts)
         skilled = self.sieve.judge(question) >= Verdict.CHATTER
         stems = self._stems(" ".join(self._names(question)) if skilled else question)
-        shared = Counter(place for stem in stems for place in self._loose.get(stem, ())).items()
+        shared = Counter(place for stem in stems for place in self._by_stem[stem]).items()
         if skilled:
             return any(self.verdicts[place] < Verdict.CHATTER and count == len(stems) for place, count in shared)
         return any(self.verdicts[place] < Verdict.CHATTER or count > 1 for place, count in shared)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from kvmemnet.memory.lexicon import GAP
-from kvmemnet.memory.story.slots import Sentences
+from kvmemnet.memory.story.slots import Wordings
 from kvmemnet.query.segments import total
 
 PLACES = 16  # words further than this from an end of their sentence share one position
@@ -20,7 +20,7 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.position.weight.data *= 0.3
 
-    def forward(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def forward(self, sentences: Wordings) -> tuple[Tensor, Tensor]:
         """A vector for each token (K, D) and for each sentence (U, D)."""
         word, ending, sentence, starts = sentences
         count, index = len(starts) - 1, torch.arange(len(word))
