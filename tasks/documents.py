@@ -50,21 +50,21 @@ def main() -> None:
     from kvmemnet.answer.reader.odds import Weights
     from kvmemnet.evaluation.scores import WRONG, Score, score
     from kvmemnet.memory.facts import Memory
-    from kvmemnet.networks.prose import Prose, readings
+    from kvmemnet.networks.prose import Prose, spans_found
 
-    def scored(question: Question, answers: list[str]) -> Score:
+    def marked(question: Question, answers: list[str]) -> Score:
         return score(question, answers) or WRONG
 
     sets, prose = validation(), Prose(Memory())
     questions = [question for part in sets.values() for question in part]
-    searches = [(hops, list(readings(hops))) for hops in map(prose.hops, questions)]
-    every = [(r, scored(q, [r.span.text])) for q, (_, found) in zip(questions, searches) for r in found]
+    searches = [(hops, list(spans_found(hops))) for hops in map(prose.hops, questions)]
+    every = [(r, marked(q, [r.span.text])) for q, (_, found) in zip(questions, searches) for r in found]
     weights = Weights(fit([r.signs for r, _ in every], [s.token_f1 >= OVERLAP for _, s in every], [1] * len(every)))
 
     answerable = len(sets["answerable"])
     light = UNANSWERABLE / (1 - UNANSWERABLE) * answerable / (len(questions) - answerable)
     best = [
-        (r, scored(q, [r.span.text]), 1 if q.answers else light)
+        (r, marked(q, [r.span.text]), 1 if q.answers else light)
         for q, (_, found) in zip(questions, searches)
         if (r := weights.choose(found)) and not wording.yes_or_no(q.text) and not wording.unstated(q.text, r.span)
     ]
@@ -81,7 +81,7 @@ def main() -> None:
 
     def measures(least: float) -> list[float]:
         given = {key: guess.answers if guess.confidence >= least else [] for key, guess in guesses.items()}
-        means = Score(*np.mean([scored(q, given[id(q)]) for q in sets["answerable"]], axis=0))
+        means = Score(*np.mean([marked(q, given[id(q)]) for q in sets["answerable"]], axis=0))
         return [means.accuracy, means.token_f1, *(fmean(not given[id(q)] for q in part) for part in sets.values())]
 
     floor = measures(0)[1] - COST

@@ -9,10 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
+from kvmemnet.answer.evidence import Trace, attended, traced
+from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.paper.batches import BagBatch
-from kvmemnet.query.paper import Reading, embedded
+from kvmemnet.query.paper import PaperOutput, embedded
 from kvmemnet.query.segments import best, largest, softmax, total
 from kvmemnet.records import Read
 from kvmemnet.settings import Settings
@@ -27,62 +28,58 @@ class Candidates(nn.Module):
         # The paper gives one answer. Where the labels are sets, all that score above a learned bar are members.
         self.bar = nn.Linear(settings.width, 1) if lexicon.longest > 1 else None
 
-    def scores(self, batch: BagBatch, reading: Reading) -> Tensor:
+    def scores(self, batch: BagBatch, output: PaperOutput) -> Tensor:
         """q · B·Φ(y): C."""
-        every = reading.query @ embedded(batch.candidate, reading.features).T
+        every = output.query @ embedded(batch.candidate, output.features).T
         return every.flatten().index_select(0, batch.candidate_owner * every.shape[1] + batch.candidate.bag)
 
-    def loss(self, batch: BagBatch, reading: Reading) -> Tensor:
+    def loss(self, batch: BagBatch, output: PaperOutput) -> Tensor:
         """Cross-entropy, which is zero where hashing has lost the answer: B."""
-        owner, count, right = batch.candidate_owner, len(reading.query), batch.right
-        scores = self.scores(batch, reading)
+        owner, count, right = batch.candidate_owner, len(output.query), batch.right
+        scores = self.scores(batch, output)
         loss = _log_sum(scores, owner, count) - _log_sum(scores[right], owner[right], count)
-        if self.bar:
-            margins = (self.bar(reading.query)[owner, 0] - scores) * (2 * right - 1)
+        if self.bar:  # right candidates should lie above the bar, and wrong ones below
+            margins = (self.bar(output.query)[owner, 0] - scores) * (2 * right - 1)
             loss = loss + F.softplus(_log_sum(margins, owner, count))
         loss = loss.where(total(right.long(), owner, count) > 0, 0)
         if (wanted := batch.supporting >= 0).any():  # some hop should read each supporting fact
             facts, fact = batch.supporting[wanted].unique(return_inverse=True)
-            missed = -(total(reading.chances[wanted].sum(1), fact, len(facts)).clamp(max=1) + 1e-6).log()
+            missed = -(total(output.chances[wanted].sum(1), fact, len(facts)).clamp(max=1) + 1e-6).log()
             loss = loss + total(missed, largest(batch.owner[wanted], fact, len(facts), -1), count)
         return loss
 
-    def forward(self, batch: BagBatch, reading: Reading) -> list[Guess]:
-        owner, count = batch.candidate_owner, len(reading.query)
-        scores = self.scores(batch, reading)
+    def forward(self, batch: BagBatch, output: PaperOutput) -> list[Guess]:
+        owner, count = batch.candidate_owner, len(output.query)
+        scores = self.scores(batch, output)
         chances = softmax(scores, owner, count)
-        chosen = scores > self.bar(reading.query)[owner, 0] if self.bar else torch.zeros_like(batch.right)
+        chosen = scores > self.bar(output.query)[owner, 0] if self.bar else torch.zeros_like(batch.right)
         chosen[best(scores, owner, count)] = True
         confidence = total(chances * chosen, owner, count).clamp(max=1).tolist()
         members: list[list[list[str]]] = [[] for _ in range(count)]
-        order = scores.argsort(descending=True, stable=True)
-        for candidate, row in zip(order[chosen[order]].tolist(), owner[order[chosen[order]]].tolist()):
+        order = _order(scores)
+        best_first = order[chosen[order]]
+        for candidate, row in zip(best_first.tolist(), owner[best_first].tolist()):
             members[row].append(batch.spelt(candidate))
         guesses = []
         for row, slots in enumerate(batch.owner.bincount(minlength=count).tolist()):
             answers = [name for names in members[row] for name in names] if members[row][0] else []
-            trace = partial(self.trace, batch, reading, chances, row, answers)
+            trace = partial(self.trace, batch, output, chances, row, answers)
             guesses.append(Guess(answers, confidence[row] if answers else 0.0, trace) if slots else NO_GUESS)
         return guesses
 
-    def trace(self, batch: BagBatch, reading: Reading, chances: Tensor, row: int, answers: list[str]) -> Trace:
+    def trace(self, batch: BagBatch, output: PaperOutput, chances: Tensor, row: int, answers: list[str]) -> Trace:
         """In sentence selection, one more hop lists every candidate with its chance, best first."""
         slots = (batch.owner == row).nonzero()[:, 0]
-        weights = reading.weights[slots]
+        weights = output.weights[slots]
         strong = weights >= FAINT * weights.amax(0)
-        hops = [
-            [Read(*batch.read(int(slots[n]))[1:], float(hop[n])) for n in _order(hop)[: int(kept.sum())]]
-            for hop, kept in zip(weights.T, strong.T)
-        ]
-        order = _order(weights.sum(1))
-        facts = [batch.read(n)[0] for n in slots[order].tolist()]
-        evidence = [fact for fact, kept in zip(facts, strong.any(1)[order]) if kept]
-        if self.ranked:
-            own = (batch.candidate_owner == row).nonzero()[:, 0]
-            ranking = [(batch.spelt(c), float(chances[c])) for c in own[_order(chances[own])].tolist()]
-            hops.append([Read(names[0], names[0], chance) for names, chance in ranking if names])
-            evidence = [fact for fact in facts if fact.text in answers] or evidence
-        return Trace(list({id(fact): fact for fact in evidence}.values()), hops)
+        found = attended(weights, strong, strong.any(1), lambda n: batch.read(int(slots[n])))
+        if not self.ranked:
+            return found
+        own = (batch.candidate_owner == row).nonzero()[:, 0]
+        ranking = [(batch.spelt(candidate), float(chances[candidate])) for candidate in own.tolist()]
+        last_hop = [Read(names[0], names[0], chance) for names, chance in ranking if names]
+        facts = (batch.read(slot)[0] for slot in slots[_order(weights.sum(1))].tolist())
+        return traced([fact for fact in facts if fact.text in answers] or found.evidence, [*found.hops, last_hop])
 
 
 def _log_sum(x: Tensor, owner: Tensor, size: int) -> Tensor:

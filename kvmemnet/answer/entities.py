@@ -1,4 +1,7 @@
-"""A walk to a set of entities. B questions, C candidates, H hops, A entities that a hop reached."""
+"""R for trained triples and documents: the set of entities at which the likeliest walk ends.
+
+B questions, C candidates, H hops, A entities that a hop reached.
+"""
 
 from functools import partial
 from math import log
@@ -8,11 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
+from kvmemnet.answer.evidence import Trace, traced
+from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.memory.graph.loaded import Graph
 from kvmemnet.memory.graph.slots import GraphBatch
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.query.graph import Hop, Walk
+from kvmemnet.memory.names import NO_ENTITY
+from kvmemnet.query.graph.hops import GraphOutput, Reached
 from kvmemnet.query.segments import best, largest, total
 from kvmemnet.records import Read
 from kvmemnet.settings import Settings
@@ -26,47 +31,51 @@ class EntitySet(nn.Module):
     def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
         super().__init__()
 
-    def loss(self, batch: GraphBatch, walk: Walk) -> Tensor:
+    def forward(self, batch: GraphBatch, output: GraphOutput) -> list[Guess]:
+        """A walk's score is the chance of its topic, times that of its length, times the weight of its best path."""
+        count, hops = output.prior.shape
+        peaks = torch.stack([largest(hop.weight, torch.as_tensor(hop.candidate), count) for hop in output.hops], 1)
+        scores = (output.prior + peaks).flatten()  # C * H
+        chosen = best(scores, torch.as_tensor(batch.owner).repeat_interleave(hops), batch.size)
+        ranked = [_ranked(batch.graph, hop, peak) for hop, peak in zip(output.hops, peaks.T)]
+        guesses = []
+        for walk, score in zip(chosen.tolist(), scores[chosen].exp().tolist()):
+            candidate, last = divmod(walk, hops)
+            order, starts = ranked[last]
+            members = order[starts[candidate] : starts[candidate + 1]]
+            trace = partial(_trace, batch.graph, output.hops[: last + 1], candidate, members)
+            answers = batch.graph.value_texts(output.hops[last].slot[members])
+            guesses.append(Guess(answers, score, trace) if score > CHANCE else NO_GUESS)
+        return guesses
+
+    def loss(self, batch: GraphBatch, output: GraphOutput) -> Tensor:
         """The likelihood of the answers, summed over the topics and the numbers of hops that might explain them."""
-        owner, sought = torch.as_tensor(batch.owner), torch.as_tensor(batch.sought >= 0).sum(1)
-        cost = torch.stack([self.cost(batch, hop, sought[owner]) for hop in walk.hops], 1)  # C, H
-        joint = (walk.topic[:, None] + walk.length - cost).masked_fill(batch.decoy[:, None], -1e4)
+        owner, sought = torch.as_tensor(batch.owner), torch.as_tensor(batch.sought != NO_ENTITY).sum(1)
+        cost = torch.stack([_cost(batch, hop, sought[owner]) for hop in output.hops], 1)  # C, H
+        joint = (output.topic[:, None] + output.length - cost).masked_fill(batch.decoy[:, None], -1e4)
+        # A log-sum-exp over each question's walks, and over its having no topic at all.
         no_topic = (sought > 0) * log(CHANCE)
         peak = largest(joint.detach().amax(1), owner, batch.size).maximum(no_topic)
         shares = (joint - peak[owner, None]).exp()
         whole = total(shares.sum(1), owner, batch.size) + (no_topic - peak).exp()
-        used = (shares / whole[owner, None]).detach().flip(1).cumsum(1).flip(1)
-        rest = F.softplus(walk.topic) + SHUT * (used * walk.opened).sum(1)
-        return total(rest, owner, batch.size) - whole.log() - peak
-
-    def cost(self, batch: GraphBatch, hop: Hop, sought: Tensor) -> Tensor:
-        """C: the cross-entropy of a hop's entities for each answer among them, plus the answers it missed."""
-        owner, candidate, count = batch.owner[hop.candidate], torch.as_tensor(hop.candidate), len(sought)
-        right = torch.as_tensor(np.isin(owner * batch.graph.size + hop.entity, batch.answers, kind="sort"))
-        found = torch.as_tensor((batch.sought[owner] == hop.entity[:, None]).any(1))
-        entropy = -(torch.where(right, hop.weight.exp(), -hop.weight.expm1()) + CHANCE).log()
-        missed = (sought - total(found.float(), candidate, count)) / sought.clamp(min=1)
-        mean = total(entropy, candidate, count) / total(right.float(), candidate, count).clamp(min=1)
-        return mean - missed * log(CHANCE)
-
-    def forward(self, batch: GraphBatch, walk: Walk) -> list[Guess]:
-        count, hops = walk.prior.shape
-        peaks = torch.stack([largest(hop.weight, torch.as_tensor(hop.candidate), count) for hop in walk.hops], 1)
-        scores = (walk.prior + peaks).flatten()
-        chosen = best(scores, torch.as_tensor(batch.owner).repeat_interleave(hops), batch.size)
-        ranked = [_ranked(batch.graph, hop, peak) for hop, peak in zip(walk.hops, peaks.T)]
-        guesses = []
-        for choice, confidence in zip(chosen.tolist(), scores[chosen].exp().tolist()):
-            candidate, last = divmod(choice, hops)
-            order, starts = ranked[last]
-            members = order[starts[candidate] : starts[candidate + 1]]
-            trace = partial(_trace, batch.graph, walk.hops[: last + 1], candidate, members)
-            answers = batch.graph.value_texts(walk.hops[last].slot[members])
-            guesses.append(Guess(answers, confidence, trace) if confidence > CHANCE else NO_GUESS)
-        return guesses
+        # Each candidate pays for being a topic, and for the open gates of the hops that it is likely to take.
+        hop_taken = (shares / whole[owner, None]).detach().flip(1).cumsum(1).flip(1)
+        paid = F.softplus(output.topic) + SHUT * (hop_taken * output.opened).sum(1)
+        return total(paid, owner, batch.size) - whole.log() - peak
 
 
-def _ranked(graph: Graph, hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
+def _cost(batch: GraphBatch, hop: Reached, sought: Tensor) -> Tensor:
+    """C: the cross-entropy of a hop's entities for each answer among them, plus the answers it missed."""
+    owner, candidate, count = batch.owner[hop.candidate], torch.as_tensor(hop.candidate), len(sought)
+    right = torch.as_tensor(np.isin(owner * batch.graph.size + hop.entity, batch.answers, kind="sort"))
+    found = torch.as_tensor((batch.sought[owner] == hop.entity[:, None]).any(1))
+    entropy = -(torch.where(right, hop.weight.exp(), -hop.weight.expm1()) + CHANCE).log()
+    missed = (sought - total(found.float(), candidate, count)) / sought.clamp(min=1)
+    mean = total(entropy, candidate, count) / total(right.float(), candidate, count).clamp(min=1)
+    return mean - missed * log(CHANCE)
+
+
+def _ranked(graph: Graph, hop: Reached, peak: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's answers, best first, and where they start."""
     members = np.flatnonzero((hop.weight >= peak[hop.candidate] + MEMBER).cpu())
     merit = (hop.weight + hop.support).numpy(force=True)[members]
@@ -76,16 +85,16 @@ def _ranked(graph: Graph, hop: Hop, peak: Tensor) -> tuple[np.ndarray, np.ndarra
     return members[order], np.searchsorted(owner, np.arange(len(peak) + 1))
 
 
-def _trace(graph: Graph, hops: list[Hop], candidate: int, members: np.ndarray) -> Trace:
-    chains = []
+def _trace(graph: Graph, hops: list[Reached], candidate: int, members: np.ndarray) -> Trace:
+    """Cites the best chain of facts to each member, found by walking back from it."""
+    links: list[np.ndarray] = []
     for hop in reversed(hops):
-        chains.append(graph.fact[hop.slot[members]])
+        links.insert(0, graph.fact[hop.slot[members]])
         members = hop.parent[members]
-    evidence = dict.fromkeys(np.stack(chains[::-1], 1).flatten().tolist())
+    chains = np.stack(links, 1).flatten().tolist()
     reads = []
     for hop in hops:
-        span = slice(*np.searchsorted(hop.candidate, [candidate, candidate + 1]))
-        slots, weights = hop.slot[span], hop.weight[span].exp().tolist()
-        read = map(Read, map(graph.key_text, slots), graph.value_texts(slots), weights)
-        reads.append(sorted(read, key=lambda slot: -slot.weight))
-    return Trace([graph.facts[number] for number in evidence], reads)
+        own = slice(*np.searchsorted(hop.candidate, [candidate, candidate + 1]))
+        slots, weights = hop.slot[own], hop.weight[own].exp().tolist()
+        reads.append(map(Read, map(graph.key_text, slots), graph.value_texts(slots), weights))
+    return traced((graph.facts[number] for number in chains), reads)

@@ -3,12 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kvmemnet.records import Answer, Fact, Read
-
-
-class Trace(NamedTuple):
-    evidence: list[Fact]
-    hops: list[list[Read]]
+from kvmemnet.answer.evidence import Trace
+from kvmemnet.records import Answer
 
 
 class Guess(NamedTuple):

@@ -7,7 +7,8 @@ from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
-from kvmemnet.answer.guess import Guess, Trace
+from kvmemnet.answer.evidence import Trace
+from kvmemnet.answer.guess import Guess
 from kvmemnet.memory.tables.questions import Case, Mention
 from kvmemnet.memory.tables.schema import Schema
 from kvmemnet.query.tables.hops import COUNT, LIST, TEST

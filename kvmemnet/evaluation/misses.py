@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from kvmemnet.answer.guess import Trace
+from kvmemnet.answer.evidence import Trace
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.index import Index
 from kvmemnet.readers.words import fold, words

@@ -16,7 +16,7 @@ from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
 from kvmemnet.memory.paper.batches import BagSlots
 from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary
 from kvmemnet.memory.story.slots import StorySlots
-from kvmemnet.query.graph import GraphHops
+from kvmemnet.query.graph.hops import GraphHops
 from kvmemnet.query.paper import KeyValueHops
 from kvmemnet.query.story.hops import StoryHops
 from kvmemnet.records import Fact, Kind, Question

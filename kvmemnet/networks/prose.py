@@ -7,9 +7,10 @@ from math import inf
 
 import numpy as np
 
-from kvmemnet.answer.guess import Guess, Trace
+from kvmemnet.answer.evidence import traced
+from kvmemnet.answer.guess import Guess
 from kvmemnet.answer.reader import wording
-from kvmemnet.answer.reader.odds import Reading, Weights, reading
+from kvmemnet.answer.reader.odds import ScoredSpan, Weights, scored
 from kvmemnet.answer.reader.span import Span, read
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.document_rows import DocumentText, as_prose
@@ -17,7 +18,7 @@ from kvmemnet.memory.prose.slots import ProseSlots, Slot
 from kvmemnet.memory.stems import terms
 from kvmemnet.networks.fit import field_fits, span_fits
 from kvmemnet.networks.pretrained import pretrained
-from kvmemnet.query.prose import Hit, Hops
+from kvmemnet.query.prose import Hit, ProseHops
 from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Question
 from kvmemnet.system.downloads.models import EMBEDDER, JUDGE, READER, RERANKER, folder_of
@@ -39,30 +40,30 @@ class Prose:
         self._own, self._shared = ProseSlots(), ProseSlots()
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        return (self.respond(hops, readings(hops, self.weights, self._fits)) for hops in map(self.hops, questions))
+        return (self.respond(hops, spans_found(hops, self.weights, self._fits)) for hops in map(self.hops, questions))
 
-    def hops(self, question: Question) -> Hops:
+    def hops(self, question: Question) -> ProseHops:
         if self._shared.facts is not (sentences := self.text.sentences):
             self._shared = ProseSlots(sentences, self._shared)
         self._shared.catch_up()
         if self._own.facts != (context := question.context or ()):
             self._own = ProseSlots(context, self._own)
-        return Hops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
+        return ProseHops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
 
-    def respond(self, hops: Hops, found: Iterable[Reading]) -> Guess:
+    def respond(self, hops: ProseHops, found: Iterable[ScoredSpan]) -> Guess:
         best = self.weights.choose(found)
         if not best or wording.yes_or_no(hops.question):
-            return Guess([], 0.0, partial(Trace, [], hops.reads()))
+            return Guess([], 0.0, partial(traced, [], hops.reads()))
         best = self._latest(hops, best)
         evidence = self.text.cited((slot.fact for slot in best.span.slots), [best.span.text])
         confidence = 0.0 if _is_beside_the_point(hops.question, best.span) else self.weights.confidence(best)
-        return Guess([best.span.text], confidence, partial(Trace, evidence, hops.reads()))
+        return Guess([best.span.text], confidence, partial(traced, evidence, hops.reads()))
 
     def _fits(self, question: str, span: Span) -> bool:
         row = self.text.cells.get(span.slots[0].fact)
         return row is None or span_fits(question, row, span.text)
 
-    def _latest(self, hops: Hops, best: Reading) -> Reading:
+    def _latest(self, hops: ProseHops, best: ScoredSpan) -> ScoredSpan:
         """Sentences with no title are in time order, so the last one that restates the answer's sentence wins."""
         memory, slot = best.hit.memory, best.span.slots[0]
         number = best.hit.number + slot.place - best.hit.slot.place
@@ -70,7 +71,7 @@ class Prose:
         later = sorted((other for other in alike if other > number), reverse=True)
         told = (Hit(memory, other, 1) for other in later if memory.slots[other].fact.kind == "story")
         for hit in islice(told, RESTATEMENTS):
-            found = next((reading(hops, hit, span) for span in _spans(hops, hit, [hit.slot])), None)
+            found = next((scored(hops, hit, span) for span in _spans(hops, hit, [hit.slot])), None)
             likely = found and self.weights.odds(found) >= min(0, self.weights.odds(best) - DOUBT)
             if found and likely and wording.restates(found.span, best.span, hops.question):
                 hops.rerank([hit])
@@ -78,9 +79,9 @@ class Prose:
         return best
 
 
-def readings(
-    hops: Hops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None
-) -> Iterator[Reading]:
+def spans_found(
+    hops: ProseHops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None
+) -> Iterator[ScoredSpan]:
     """With `weights`, no model is run for a reading that could hardly beat the best so far."""
     best = top = -inf
     for hit in _windows(hops):
@@ -90,8 +91,8 @@ def readings(
         for span in _spans(hops, hit, hit.memory.window(hit.number)):
             if fits and not fits(hops.question, span):
                 continue
-            if not weights or weights.odds(reading(hops, hit, span, hopeful=True)) > best:
-                yield (found := reading(hops, hit, span))
+            if not weights or weights.odds(scored(hops, hit, span, hopeful=True)) > best:
+                yield (found := scored(hops, hit, span))
                 best = max(best, weights.odds(found)) if weights else best
 
 
@@ -101,7 +102,7 @@ def _is_beside_the_point(question: str, span: Span) -> bool:
     return not field_fits(question, span.slots[0].fact, span.text, _embed)
 
 
-def _windows(hops: Hops) -> Iterator[Hit]:
+def _windows(hops: ProseHops) -> Iterator[Hit]:
     """The best that words find; then, for a caller who goes on, the next best by words or by meaning."""
     hops.by_words()
     yield from (first := hops.ranked[:1])
@@ -109,7 +110,7 @@ def _windows(hops: Hops) -> Iterator[Hit]:
     yield from [hit for hit in hops.ranked if hit not in first][:READS]
 
 
-def _spans(hops: Hops, hit: Hit, window: list[Slot]) -> Iterator[Span]:
+def _spans(hops: ProseHops, hit: Hit, window: list[Slot]) -> Iterator[Span]:
     reader = partial(pretrained(READER, quick=True).bounds, hops.question)
     return read([_closed(slot) for slot in window], _closed(hit.slot), reader)
 

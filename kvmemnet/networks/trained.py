@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
-from kvmemnet.answer.pointer.pruning import settle
+from kvmemnet.answer.evidence import Trace
+from kvmemnet.answer.guess import NO_GUESS, Guess
+from kvmemnet.answer.pointer.pruning import pruned
 from kvmemnet.errors import InputError
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.document_rows import DocumentText, as_listed, in_document
@@ -50,7 +51,7 @@ class Trained:
             guess = partial(self._guess, slots, cache(lambda text: set(self.model.lexicon.symbols(text))))
             guesses = guess(asked)
             if cite:
-                cited = settle(guess, asked, guesses)
+                cited = pruned(guess, asked, guesses)
                 guesses = [g._replace(trace=partial(_citing, g, facts)) for g, facts in zip(guesses, cited)]
             yield from guesses
 

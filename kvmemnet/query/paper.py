@@ -19,7 +19,7 @@ EMPTY = 3.0  # the score of the empty slot: about what 20 of MemN2N's padding sl
 AGES, KNOTS = 64, 8  # older slots share the last time encoding
 
 
-class Reading(NamedTuple):
+class PaperOutput(NamedTuple):
     query: Tensor  # B, D: q after the last hop
     features: Tensor  # F, D: the columns of A that this batch uses
     weights: Tensor  # N, hops: what was read, averaged over heads
@@ -45,7 +45,7 @@ class KeyValueHops(nn.Module):
         self.updates = nn.ParameterList(torch.eye(width) for _ in range(settings.hops))  # R
         self.bilinear = nn.ParameterList(torch.eye(width) for _ in self.updates if settings.score == "bilinear")
 
-    def forward(self, batch: BagBatch) -> Reading:
+    def forward(self, batch: BagBatch) -> PaperOutput:
         features = (self.embedding(batch.word) + CODE * batch.code) * self.position.index_select(0, batch.role)  # F, D
         if self.mark_embedding is not None:
             features = features + self.mark_embedding.index_select(0, batch.role)
@@ -66,7 +66,7 @@ class KeyValueHops(nn.Module):
             query = (query + read) @ update  # q = R (q + o)
             weights.append(weight.mean(1))
             chances.append(chance.mean(1))
-        return Reading(query, features, torch.stack(weights, 1), torch.stack(chances, 1))
+        return PaperOutput(query, features, torch.stack(weights, 1), torch.stack(chances, 1))
 
     def address(self, query: Tensor, keys: Tensor, owner: Tensor) -> tuple[Tensor, Tensor]:
         """The weights to read with, and p = softmax(q · A·Φ(k)): N, H."""

@@ -29,7 +29,7 @@ class Hit(NamedTuple):
         return self.memory.slots[self.number]
 
 
-class Hops:
+class ProseHops:
     """The search for one question. `ranked` holds every slot found so far, best first, with its logit."""
 
     def __init__(
@@ -59,12 +59,8 @@ class Hops:
 
     def reads(self) -> list[list[Read]]:
         """Each hop's slots, with weights that sum to 1. The last hop is the reranking."""
-        weighed = [[hit._replace(score=math.exp(hit.score)) for hit in self.ranked]] if self.ranked else []
-        return [
-            [Read(hit.slot.key, hit.slot.value, float(hit.score / total)) for hit in hop]
-            for hop in self.addressed + weighed
-            for total in [sum(hit.score for hit in hop) or 1]
-        ]
+        reranked = [hit._replace(score=math.exp(hit.score)) for hit in self.ranked]
+        return [_shares(hop) for hop in [*self.addressed, reranked] if hop]
 
     def rerank(self, hits: Iterable[Hit]) -> None:
         """Of slots with one key, the first counts: a question's own, where the shared memory repeats it."""
@@ -72,7 +68,7 @@ class Hops:
         for hit in hits:
             distinct.setdefault(hit.slot.key, hit)
         if distinct:
-            self.addressed.append(sorted(distinct.values(), key=lambda hit: -hit.score))
+            self.addressed.append(list(distinct.values()))
         known = {hit.slot.key for hit in self.ranked}
         new = [hit for key, hit in distinct.items() if key not in known]
         for hit, logit in zip(new, self.relevance([hit.slot for hit in new])):
@@ -83,6 +79,11 @@ class Hops:
         if new := [slot.key for slot in slots if slot.key not in self._logits]:
             self._logits.update(zip(new, self._reranker(self.question, new)))
         return [self._logits[slot.key] for slot in slots]
+
+
+def _shares(hits: list[Hit]) -> list[Read]:
+    whole = sum(hit.score for hit in hits) or 1
+    return [Read(hit.slot.key, hit.slot.value, float(hit.score / whole)) for hit in hits]
 
 
 def _best(scores: np.ndarray, count: int) -> list[int]:

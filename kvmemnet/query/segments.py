@@ -39,3 +39,8 @@ def shifted(x: Tensor, by: int) -> Tensor:
     """Row i of the result is row i - by, or zero."""
     by = max(-len(x), min(by, len(x)))
     return F.pad(x, (0, 0) * (x.ndim - 1) + (by, -by)) if len(x) else x
+
+
+def starts_of(owner: Tensor, size: int) -> Tensor:
+    """Where each segment would start if the rows were sorted by owner, and then the number of rows."""
+    return F.pad(torch.bincount(owner, minlength=size).cumsum(0), (1, 0))

@@ -1,7 +1,8 @@
 import pytest
 
 from kvmemnet import Fact, Question
-from kvmemnet.answer.guess import NO_GUESS, Guess, Trace
+from kvmemnet.answer.evidence import Trace
+from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.evaluation.marking import judge
 from kvmemnet.evaluation.misses import Causes
 from kvmemnet.evaluation.report import report

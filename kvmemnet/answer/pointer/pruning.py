@@ -8,59 +8,79 @@ from kvmemnet.records import Fact, Question
 
 LEAD = 3  # sentences before one that was read, which may name whom it is about
 FEW = 4  # sentences; sets of up to this many are tried all at once, where there are not many
+NEARLY = 0.9  # of an answer's score, which it must keep on fewer facts
 MOST_ROUNDS = 100
+Places = Sequence[int]  # in a story
+Search = Generator[Sequence[Places], bool, None]  # yields sets to try, and is told whether the answer held for any
 
 
-def settle(
+def pruned(
     guess: Callable[[list[Question]], list[Guess]], questions: Sequence[Question], guesses: Sequence[Guess]
 ) -> list[list[Fact]]:
     """The evidence for each answer, in the story's order. A question's context is all that it could read."""
     stories = [question.context or () for question in questions]
     cited: list[list[Fact]] = [[] for _ in questions]
-    searches = {i: search(stories[i], found.trace().evidence) for i, found in enumerate(guesses) if found.answers}
-    trials = {i: next(steps) for i, steps in searches.items()}
+    searches = {row: _search(stories[row], g.trace().evidence) for row, g in enumerate(guesses) if g.answers}
+    trials = {row: next(search) for row, search in searches.items()}
     for _ in range(MOST_ROUNDS):  # the searches move in step, so that their trials share batches
-        tried = [(i, tuple(stories[i][p] for p in sorted(trial))) for i, group in trials.items() for trial in group]
+        tried = [(row, [stories[row][at] for at in sorted(places)]) for row in trials for places in trials[row]]
+        again = guess([questions[row]._replace(context=tuple(facts)) for row, facts in tried])
         held: set[int] = set()
-        for (i, facts), again in zip(tried, guess([questions[i]._replace(context=facts) for i, facts in tried])):
-            order = list if questions[i].match == "sequence" else sorted
-            same = order(again.answers) == order(guesses[i].answers)
-            if same and again.confidence >= 0.9 * guesses[i].confidence and i not in held:
-                held.add(i)
-                cited[i] = list(facts)
-        for i in list(trials):
-            try:
-                trials[i] = searches[i].send(i in held)
-            except StopIteration:
-                del trials[i]
+        for (row, facts), found in zip(tried, again):
+            if row not in held and _holds(questions[row], guesses[row], found):
+                held.add(row)
+                cited[row] = facts
+        trials = {row: trial for row in trials if (trial := _told(searches[row], row in held)) is not None}
         if not trials:
             break
     return cited
 
 
-def search(story: Sequence[Fact], read: Sequence[Fact]) -> Generator[Sequence[Sequence[int]], bool, None]:
-    """Yields sets of positions, and is told if the answer held for any. The latest round's first such is cited."""
+def _holds(question: Question, first: Guess, again: Guess) -> bool:
+    order = list if question.match == "sequence" else sorted
+    return order(again.answers) == order(first.answers) and again.confidence >= NEARLY * first.confidence
+
+
+def _told(search: Search, held: bool) -> Sequence[Places] | None:
+    """What the search tries next, or None if it is over."""
+    try:
+        return search.send(held)
+    except StopIteration:
+        return None
+
+
+def _search(story: Sequence[Fact], read: Sequence[Fact]) -> Search:
+    """The last set for which the answer holds is cited."""
     places = {id(fact): place for place, fact in enumerate(story)}
     kept = [places[id(fact)] for fact in read]  # the most read first
     if (yield _subsets(kept[:FEW])):
         return
+    # Widen until the answer holds: to all that was read, to what leads up to it, and to the whole story.
     leads = [place - back for back in range(LEAD + 1) for place in kept if place >= back]
     for more in [], leads, range(len(story)):
         kept = list(dict.fromkeys([*kept, *more]))
         if (yield [kept]):
             break
-    size, small = len(kept), False
+    yield from _narrow(kept)
+
+
+def _narrow(kept: list[int]) -> Search:
+    """Drops ever shorter runs of facts, the least read first, for as long as the answer holds."""
+    run, tried_subsets = len(kept), False
     while len(kept) > 1:
-        if not small and (small := len(kept) <= 2 * FEW) and (yield _subsets(kept)):
-            return
-        size, before = max(1, min(size, len(kept)) // 2), len(kept)
-        for end in range(before, 0, -size):
-            trial = kept[: max(0, end - size)] + kept[end:]
-            if trial and (yield [trial]):
-                kept = trial
-        if size == 1 and len(kept) == before:
+        if len(kept) <= 2 * FEW and not tried_subsets:
+            tried_subsets = True
+            if (yield _subsets(kept)):
+                return
+        run, before = max(1, min(run, len(kept)) // 2), len(kept)
+        for end in range(before, 0, -run):
+            without = kept[: max(0, end - run)] + kept[end:]
+            if without and (yield [without]):
+                kept = without
+        if run == 1 and len(kept) == before:
             return
 
 
-def _subsets(places: list[int]) -> list[tuple[int, ...]]:
+def _subsets(places: list[int]) -> list[Places]:
+    """The smallest first."""
     return [subset for size in range(1, FEW + 1) for subset in combinations(places, size)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kvmemnet.answer.reader.span import Span
 from kvmemnet.memory.stems import terms
-from kvmemnet.query.prose import Hit, Hops
+from kvmemnet.query.prose import Hit, ProseHops
 from kvmemnet.readers.words import WORD
 
 SURE = 2  # log odds of the right place at which reading stops
@@ -14,7 +14,7 @@ HOPELESS, REJECTED = -12, -6  # below this margin the judge is not asked, and is
 ACCEPTED = 7
 
 
-class Reading(NamedTuple):
+class ScoredSpan(NamedTuple):
     hit: Hit
     span: Span
     signs: tuple[float, ...]
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
         return math.log(share / (1 - share))
 
 
-def reading(hops: Hops, hit: Hit, span: Span, hopeful: bool = False) -> Reading:
+def scored(hops: ProseHops, hit: Hit, span: Span, hopeful: bool = False) -> ScoredSpan:
     """The signs: the reader's margin, the reranker's and the judge's logits for the span's sentence, a name in the
     question that memory never mentions, and the share of the answer that only echoes the question.
 
@@ -36,7 +36,7 @@ def reading(hops: Hops, hit: Hit, span: Span, hopeful: bool = False) -> Reading:
     said = terms(span.text)
     echo = len(said & terms(hops.question)) / max(1, len(said))
     verdict = REJECTED if span.margin <= HOPELESS else ACCEPTED if hopeful else hops.verdict(span.slots[0].key)
-    return Reading(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
+    return ScoredSpan(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
 
 
 class Weights(NamedTuple):
@@ -46,19 +46,19 @@ class Weights(NamedTuple):
     chosen: Sequence[float] = (1.25, 0.8)  # the same, given that it was the best of its question
     ends: Sequence[float] = (0.27, 0.82)  # that its ends are right too, from its sharpness
 
-    def odds(self, reading: Reading) -> float:
-        return _linear(self.place, *reading.signs)
+    def odds(self, span: ScoredSpan) -> float:
+        return _linear(self.place, *span.signs)
 
-    def choose(self, readings: Iterable[Reading]) -> Reading | None:
+    def choose(self, spans: Iterable[ScoredSpan]) -> ScoredSpan | None:
         made = []
-        for reading in readings:
-            made.append(reading)
-            if self.odds(reading) >= SURE:
+        for span in spans:
+            made.append(span)
+            if self.odds(span) >= SURE:
                 break
         return max(made, key=self.odds, default=None)
 
-    def confidence(self, reading: Reading) -> float:
-        logits = _linear(self.chosen, self.odds(reading)), _linear(self.ends, reading.sharpness)
+    def confidence(self, span: ScoredSpan) -> float:
+        logits = _linear(self.chosen, self.odds(span)), _linear(self.ends, span.sharpness)
         return math.prod(1 / (1 + math.exp(-logit)) for logit in logits)
 
 

@@ -1,6 +1,7 @@
-"""O for stories: hops that address keys through the state of their symbols, and read values into that state.
+"""Hops that address keys through the state of their symbols, and read values into that state.
 
-B questions, N slots, K tokens, Y symbols, D width, C channels of a symbol's state, R roles, H heads.
+B questions, N slots, K tokens, M mentions, Y symbols, D width, C channels of a symbol's state, R roles, H heads.
+Tensors of N rows are changed in place where autograd allows: moving them costs more than the arithmetic.
 """
 
 from typing import NamedTuple
@@ -12,23 +13,25 @@ from torch import Tensor, nn
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story.slots import StoryBatch
 from kvmemnet.query.encoders.convolution import Encoder
+from kvmemnet.query.layers import mlp
 from kvmemnet.query.segments import softmax, sums, total
 from kvmemnet.query.story.roles import Roles
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
+AJAR = -2.0  # the logit at which gates start
 SHUT, FAINT, LEAK = -4.0, -1.0, 2.0  # two logits and a sum of gates; see shut_faint
 NOISE = 0.5  # on the gates in training, so that they learn to be wholly open or shut
 LEAN_COST = 0.02  # for taking a role from the sentence before, which only pronouns need
 OPEN_COST = 1e-3  # on the log of the number of open gates: too mild to slow learning
 
 
-class Reading(NamedTuple):
+class StoryOutput(NamedTuple):
     query: Tensor  # B, D
     state: Tensor  # Y, C
     tokens: Tensor  # K, D
     weights: Tensor  # N, hops: how much each hop read of each slot
-    cost: Tensor  # B
+    cost: Tensor  # B: added to the loss
 
 
 class Order(NamedTuple):
@@ -48,11 +51,25 @@ class Order(NamedTuple):
             starts, ends = zip(*runs)
             return torch.stack(starts, 1), torch.stack(ends, 1)
 
+        # Two heads take the latest open gate, one the earliest, and one all of them.
         return cls(here[here == start], columns(*[before] * H, *[after] * H), columns(after, after, before, none))
 
 
-def mlp(size: int, hidden: int, out: int, bias: bool = True) -> nn.Module:
-    return nn.Sequential(nn.Linear(size, hidden, bias), nn.ReLU(inplace=True), nn.Linear(hidden, out, bias))
+class Slots(NamedTuple):
+    """What every hop reads."""
+
+    batch: StoryBatch
+    keys: Tensor  # a row for each distinct wording
+    roles: Roles
+    order: Order
+
+
+class Search(NamedTuple):
+    """What one hop hands to the next."""
+
+    query: Tensor  # B, D
+    state: Tensor  # Y, C
+    trail: Tensor | None  # N, H: where each head read
 
 
 def shut_faint(logit: Tensor, owner: Tensor, count: int) -> Tensor:
@@ -77,45 +94,55 @@ class Hop(nn.Module):
         # Without biases, a symbol that nothing has touched stays zero, however many there are.
         self.symbol_update = mlp(2 * C + C // 2, 2 * C, C, bias=False)
         self.census = nn.Linear(C, C, bias=False)
-        self.gate.bias.data.fill_(-2.0)
+        self.gate.bias.data.fill_(AJAR)
 
-    def forward(
-        self,
-        batch: StoryBatch,
-        order: Order,
-        roles: Roles,
-        keys: Tensor,
-        query: Tensor,
-        state: Tensor,
-        trail: Tensor | None,
-    ) -> tuple[Tensor, ...]:
-        """Tensors of N rows are changed in place where autograd allows: moving them costs more than the arithmetic."""
-        owner, n = batch.owner, len(batch.owner)
-        # Address: a slot sees its key, the state of its symbols and the previous slot's, and where the last hop read.
-        match = roles.read(state).flatten(1)  # N, R * C
-        x = self.key(keys).index_select(0, batch.slot).addmm_(match, self.match.weight.T)
-        x.addmm_(match.roll(1, 0).index_fill_(0, order.firsts, 0), self.previous.weight.T)
+    def forward(self, slots: Slots, search: Search) -> tuple[Search, Tensor, Tensor]:
+        """The next search, and for each slot how much of it was read and how many of its gates were open."""
+        seen = self.compare(slots, search)  # N, D
+        gate, weight = self.address(slots, seen)
+        state, read_by_symbols = self.update_symbols(slots.roles, search.state, seen, weight, gate[:, H:])
+        query = self.update_query(slots.batch, search.query, state, seen, weight)
+        return Search(query, state, weight), weight.sum(1) + read_by_symbols, gate.sum(1)
+
+    def compare(self, slots: Slots, search: Search) -> Tensor:
+        """A slot sees its key, its symbols and those of the slot before, where the last hop read, and the query."""
+        owner, (query, state, trail) = slots.batch.owner, search
+        players = slots.roles.read(state).flatten(1)  # N, R * C
+        x = self.key(slots.keys).index_select(0, slots.batch.slot).addmm_(players, self.match.weight.T)
+        x.addmm_(players.roll(1, 0).index_fill_(0, slots.order.firsts, 0), self.previous.weight.T)
         if trail is not None:
-            around = sums(torch.cat([trail, trail], 1), *order.around).clamp(max=1)
-            x.addmm_(torch.cat([trail, around], 1), self.trail.weight.T)
+            before_and_after = sums(torch.cat([trail, trail], 1), *slots.order.around).clamp(max=1)
+            x.addmm_(torch.cat([trail, before_and_after], 1), self.trail.weight.T)
         x = self.shift(query).index_select(0, owner).addcmul_(x, (1 + self.scale(query)).index_select(0, owner)).relu_()
-        x = x + self.hidden(x).relu_()  # N, D
-        logit = self.gate(x)
-        logit = (
-            logit.add(torch.randn_like(logit), alpha=NOISE) if self.training else shut_faint(logit, owner, len(query))
-        )
+        return x + self.hidden(x).relu_()
+
+    def address(self, slots: Slots, seen: Tensor) -> tuple[Tensor, Tensor]:
+        """A gate for each head and each role (N, H + R), and the heads' weights (N, H), in place of a softmax."""
+        logit = self.gate(seen)
+        if self.training:
+            logit = logit.add(torch.randn_like(logit), alpha=NOISE)
+        else:
+            logit = shut_faint(logit, slots.batch.owner, len(slots.batch.question))
         gate = logit.sigmoid()
-        head_gate, role_gate = gate.split([H, R], 1)
-        # Stick-breaking over time: two heads take the latest open gate, one the earliest, one all.
-        weight = head_gate * sums(F.softplus(logit[:, :H]), *order.rivals).neg().exp()  # N, H
-        # Read: values go to the slot's symbols, and to the query.
-        change = roles.write(self.to_symbols(x).view(n, R, C) * weight.repeat_interleave(C // H, 1)[:, None])  # Y, C
-        latest, latest_weight = roles.latest(role_gate, self.to_latest(x))
-        state = state + change + self.symbol_update(torch.cat([state, change, latest], 1))
-        read = total((self.to_query(x).view(n, H, C) * weight[..., None]).flatten(1), owner, len(query))
+        # Stick-breaking over time: a slot's weight is its gate, times (1 - gate) of each of its rivals.
+        rivals_shut = sums(F.softplus(logit[:, :H]), *slots.order.rivals).neg().exp()
+        return gate, gate[:, :H] * rivals_shut
+
+    def update_symbols(
+        self, roles: Roles, state: Tensor, seen: Tensor, weight: Tensor, role_gate: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each head writes its own channels to whoever plays the slot's roles."""
+        values = self.to_symbols(seen).view(len(seen), R, C) * weight.repeat_interleave(C // H, 1)[:, None]
+        change = roles.write(values)  # Y, C
+        latest, latest_weight = roles.latest(role_gate, self.to_latest(seen))
+        return state + change + self.symbol_update(torch.cat([state, change, latest], 1)), latest_weight
+
+    def update_query(self, batch: StoryBatch, query: Tensor, state: Tensor, seen: Tensor, weight: Tensor) -> Tensor:
+        """The paper's q ← R (q + o). A census of the symbols' states joins o, which lets the query count."""
+        values = self.to_query(seen).view(len(seen), H, C) * weight[..., None]
+        read = total(values.flatten(1), batch.owner, len(query))  # o: B, H * C
         census = total(self.census(state).relu_().tanh(), batch.symbol_owner, len(query))
-        query = self.norm(query + self.query_update(torch.cat([query, read, census / 4], 1)))
-        return query, state, weight, weight.sum(1) + latest_weight, gate.sum(1)
+        return self.norm(query + self.query_update(torch.cat([query, read, census / 4], 1)))
 
 
 class StoryHops(nn.Module):
@@ -127,25 +154,33 @@ class StoryHops(nn.Module):
         self.inherit = nn.Linear(width, R) if settings.pronouns else None
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
         if self.inherit:
-            self.inherit.bias.data.fill_(-2.0)
+            self.inherit.bias.data.fill_(AJAR)
 
-    def forward(self, batch: StoryBatch) -> Reading:
+    def forward(self, batch: StoryBatch) -> StoryOutput:
         tokens, keys = self.encoder(batch.sentences)
-        n = len(batch.slot)
-        role = softmax(2 * self.role(tokens).index_select(0, batch.told.token), batch.told.holder, n)
-        order, inherit, leaning = Order.of(batch), None, torch.zeros(())
-        if self.inherit:
-            inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot).index_fill_(0, order.firsts, 0)
-            leaning = inherit.sum() / max(n, 1)
-        roles = Roles(batch, role, inherit)
-        asked = 2 * self.first_state(tokens.index_select(0, batch.asked.token))
-        state = total(asked, batch.asked.symbol, len(batch.symbol_owner))
-        query, trail = keys.index_select(0, batch.question), None
-        weights, opened = [], torch.zeros(n)
+        slots, leaning = self.slots(batch, tokens, keys)
+        search = self.first_search(batch, tokens, keys)
+        weights, opened = [], torch.zeros(len(batch.slot))
         for hop in self.hops:
-            query, state, trail, weight, gates = hop(batch, order, roles, keys, query, state, trail)
+            search, weight, gates = hop(slots, search)
             weights.append(weight)
             opened = opened + gates
-        opened = total(opened, batch.owner, len(query))
+        opened = total(opened, batch.owner, len(batch.question))
         cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * leaning
-        return Reading(query, state, tokens, torch.stack(weights, 1), cost)
+        return StoryOutput(search.query, search.state, tokens, torch.stack(weights, 1), cost)
+
+    def slots(self, batch: StoryBatch, tokens: Tensor, keys: Tensor) -> tuple[Slots, Tensor]:
+        """Shares each role among a sentence's words. Also gives how far the slots lean on those before, on average."""
+        count, order = len(batch.slot), Order.of(batch)
+        share = softmax(2 * self.role(tokens).index_select(0, batch.told.token), batch.told.holder, count)  # M, R
+        inherit, leaning = None, torch.zeros(())
+        if self.inherit:
+            inherit = self.inherit(keys).sigmoid().index_select(0, batch.slot).index_fill_(0, order.firsts, 0)
+            leaning = inherit.sum() / max(count, 1)
+        return Slots(batch, keys, Roles(batch, share, inherit), order), leaning
+
+    def first_search(self, batch: StoryBatch, tokens: Tensor, keys: Tensor) -> Search:
+        """The query is the question's wording. A symbol's state says where it stands in the question, if it does."""
+        asked = 2 * self.first_state(tokens.index_select(0, batch.asked.token))
+        state = total(asked, batch.asked.symbol, len(batch.symbol_owner))
+        return Search(keys.index_select(0, batch.question), state, None)

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from kvmemnet.memory.tables.questions import FLAGS, MENTION_TRAITS, SECOND, TOPIC, WORD_ROLE, CaseBatch
 from kvmemnet.memory.tables.schema import TRAITS
-from kvmemnet.query.story.hops import mlp
+from kvmemnet.query.layers import mlp
 
 H, D, F, KIND, EMBEDDING = 3, 96, 12, 24, 384
 LIST, COUNT, COUNT_OTHERS, TEST = ENDINGS = range(4)  # what to make of the names that a path reaches

@@ -1,0 +1,39 @@
+"""Turns a network's own score into the chance that its answer is wholly right.
+
+Scores mean different things: a product of steps' chances, a path's weight, a share of all the readings. Chances can be
+compared, and one threshold serves them all.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kvmemnet.answer.guess import Guess
+
+KNOTS = 0.0, 0.05, 0.15, 0.35, 0.6, 0.8, 0.93, 0.99, 1.0  # scores
+TRUST = 5  # in a score as it is, as a number of validation questions
+# Validation sets seldom ask what memory does not say, so they flatter low scores.
+MOST_GAIN = 7
+
+
+class Calibration(NamedTuple):
+    """The chance at each of KNOTS, joined by straight lines. The default leaves scores as they are."""
+
+    chances: tuple[float, ...] = KNOTS
+
+    @classmethod
+    def fitted(cls, scores: Sequence[float], right: Sequence[bool]) -> "Calibration":
+        """Each knot moves by the mean error of the scores near it, so it stays put where there are none."""
+        knots, error = np.array(KNOTS), np.array(right, float) - scores
+        nearness = np.stack([np.interp(scores, knots, one) for one in np.eye(len(knots))])  # knots, questions
+        chances = knots + nearness @ error / (nearness.sum(1) + TRUST)
+        chances = chances.clip(0, np.minimum(1, MOST_GAIN * knots))
+        never_falling = np.minimum.accumulate(chances[::-1])[::-1]
+        return cls(tuple(never_falling.tolist()))
+
+    def chance(self, score: float) -> float:
+        return float(np.interp(score, KNOTS, self.chances))
+
+    def applied(self, guess: Guess) -> Guess:
+        return guess._replace(confidence=self.chance(guess.confidence))
