@@ -10,12 +10,13 @@ from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.store.adding import now
 from kvmemnet.memory.store.replacing import Options
 from kvmemnet.memory.store.writing import Added
-from kvmemnet.networks.choice import Choice
+from kvmemnet.networks import Network
 from kvmemnet.networks.model import Model
-from kvmemnet.networks.trained import Trained
+from kvmemnet.networks.routing import Router
+from kvmemnet.networks.trained import TrainedNetwork
 from kvmemnet.readers import MAX_QUESTION, sentences
 from kvmemnet.records import Answer, Fact, Question
-from kvmemnet.settings import Settings
+from kvmemnet.settings import MIN_CONFIDENCE, Settings
 
 TYPED = "typed"  # the source of facts that came from no file; their lines are numbered as they were told
 
@@ -24,8 +25,10 @@ class Answerer:
     def __init__(self, model: Model | None, memory: Memory, min_confidence: float | None = None) -> None:
         """Without a model, each question goes to the networks that suit the memory."""
         Settings().changed(min_confidence=min_confidence or 0)
-        self.model, self.memory, self.min_confidence = model, memory, min_confidence
-        self.network = Trained(model, memory) if model else Choice(memory)
+        usual = model.settings.min_confidence if model else MIN_CONFIDENCE
+        self.model, self.memory = model, memory
+        self.min_confidence = usual if min_confidence is None else min_confidence
+        self.network: Network = TrainedNetwork(model, memory) if model else Router(memory)
 
     def tell(self, text: str) -> list[Fact]:
         """Remembers sentences, or triples written as `subject | relation | object`, one a line."""
@@ -41,7 +44,7 @@ class Answerer:
 
     def read(self, source: str | Path, format: str | None = None, encoding: str | None = None) -> Added:
         """Remembers a file, folder or store, in place of what came from it before."""
-        check = self.network.check if isinstance(self.network, Trained) else None
+        check = self.network.check if isinstance(self.network, TrainedNetwork) else None
         return self.memory.read([source], Options(format, encoding, check))
 
     def ask(self, question: str, explain: bool = False) -> Answer:
@@ -62,12 +65,7 @@ class Answerer:
         for question in questions:
             check_text(question)
         self.memory.refresh()
-        network, least = self.network, self.min_confidence
-        if isinstance(network, Choice):
-            found = network.guesses(questions, cite)
-        else:
-            found = ((guess, network.min_confidence) for guess in network.guesses(questions, cite))
-        return ((guess, guess.confidence >= (usual if least is None else least)) for guess, usual in found)
+        return ((guess, guess.confidence >= self.min_confidence) for guess in self.network.guesses(questions, cite))
 
 
 def check_text(question: Question) -> None:

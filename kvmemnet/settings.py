@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from kvmemnet.errors import InputError
 
 Layout = Literal["sentence", "window", "window-centre", "window-title", "window-centre-title", "selection"]
+MIN_CONFIDENCE = 0.35  # for every network: an answer with less chance of being right is withheld
 MOST = {"hops": 64, "layers": 64, "width": 4096, "batch": 65536, "threads": 1024, "seed": 2**63 - 1}
 
 
@@ -18,7 +19,7 @@ class Settings:
     width: int = 64
     layers: int = 2  # of the sentence encoder
     pronouns: bool = True  # a role may pass on through seven sentences; without it, a slot sees only the one before
-    min_confidence: float = 0.3  # less certain answers are withheld
+    min_confidence: float = MIN_CONFIDENCE
 
     seed: int = 0
     steps: int = 0  # 0: as many as the number of questions calls for

@@ -11,6 +11,8 @@ import click
 
 import kvmemnet
 
+data_argument = click.argument("data", default="data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+
 
 def benchmark(function: Callable[..., None]) -> click.Command:
     """Makes a command of function(data, runs, threads, ...)."""
@@ -21,7 +23,7 @@ def benchmark(function: Callable[..., None]) -> click.Command:
     for decorate in (
         click.option("--threads", default=0, help="CPU threads for training; all by default."),
         click.option("--runs", type=Path, callback=folder, help="Keep the models here, and reuse those present."),
-        click.argument("data", default="data", type=click.Path(exists=True, file_okay=False, path_type=Path)),
+        data_argument,
     ):
         function = decorate(function)
     return click.command()(function)

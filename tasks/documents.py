@@ -1,4 +1,4 @@
-"""Our own documents and questions, on which the document reader's confidence and threshold are fitted."""
+"""Our own documents and questions, on which the document reader's confidence is fitted."""
 
 import re
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ import click
 import numpy as np
 
 from kvmemnet import Question, readers
+from kvmemnet.settings import MIN_CONFIDENCE
 from tasks.bench import percent, table
 
 DATA = Path(__file__).with_name("data")
 UNANSWERABLE = 0.2  # the share of a user's questions that confidence assumes to have no answer in memory
-COST = 0.05  # of token F1 on answerable questions, which the threshold may take
 OVERLAP = 0.4  # token F1 at which a span counts as the right place
 
 
@@ -50,12 +50,12 @@ def main() -> None:
     from kvmemnet.answer.reader.odds import Weights
     from kvmemnet.evaluation.scores import WRONG, Score, score
     from kvmemnet.memory.facts import Memory
-    from kvmemnet.networks.prose import Prose, spans_found
+    from kvmemnet.networks.prose import ProseNetwork, spans_found
 
     def marked(question: Question, answers: list[str]) -> Score:
         return score(question, answers) or WRONG
 
-    sets, prose = validation(), Prose(Memory())
+    sets, prose = validation(), ProseNetwork(Memory())
     questions = [question for part in sets.values() for question in part]
     searches = [(hops, list(spans_found(hops))) for hops in map(prose.hops, questions)]
     every = [(r, marked(q, [r.span.text])) for q, (_, found) in zip(questions, searches) for r in found]
@@ -84,10 +84,7 @@ def main() -> None:
         means = Score(*np.mean([marked(q, given[id(q)]) for q in sets["answerable"]], axis=0))
         return [means.accuracy, means.token_f1, *(fmean(not given[id(q)] for q in part) for part in sets.values())]
 
-    floor = measures(0)[1] - COST
-    highest = max(step / 100 for step in range(100) if measures(step / 100)[1] >= floor)
-    print(f"threshold fitted {highest}, shipped {Prose.min_confidence}\n")
     table(
         ["Threshold", "Accuracy", "Token F1", *(f"Withheld of {len(part)} {name}" for name, part in sets.items())],
-        [[least, *map(percent, measures(least))] for least in sorted({0, 0.1, highest, 0.5})],
+        [[least, *map(percent, measures(least))] for least in (0, 0.1, MIN_CONFIDENCE, 0.5)],
     )

@@ -1,4 +1,4 @@
-"""Turns a network's own score into the chance that its answer is wholly right.
+"""Turns a network's own score into the chance that its answer is right.
 
 Scores mean different things: a product of steps' chances, a path's weight, a share of all the readings. Chances can be
 compared, and one threshold serves them all.
@@ -17,15 +17,23 @@ TRUST = 5  # in a score as it is, as a number of validation questions
 MOST_GAIN = 7
 
 
+class Checked(NamedTuple):
+    """A guess at a validation question."""
+
+    score: float
+    right: float  # 1 or 0; of a set that is partly right, its F1
+
+
 class Calibration(NamedTuple):
     """The chance at each of KNOTS, joined by straight lines. The default leaves scores as they are."""
 
     chances: tuple[float, ...] = KNOTS
 
     @classmethod
-    def fitted(cls, scores: Sequence[float], right: Sequence[bool]) -> "Calibration":
+    def fitted(cls, guesses: Sequence[Checked]) -> "Calibration":
         """Each knot moves by the mean error of the scores near it, so it stays put where there are none."""
-        knots, error = np.array(KNOTS), np.array(right, float) - scores
+        scores, right = np.array(guesses, float).reshape(-1, 2).T
+        knots, error = np.array(KNOTS), right - scores
         nearness = np.stack([np.interp(scores, knots, one) for one in np.eye(len(knots))])  # knots, questions
         chances = knots + nearness @ error / (nearness.sum(1) + TRUST)
         chances = chances.clip(0, np.minimum(1, MOST_GAIN * knots))

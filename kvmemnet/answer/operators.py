@@ -1,4 +1,4 @@
-"""R for tables and triples: the likeliest paths are read, and those that give one answer pool their weight."""
+"""R for tables: lists, counts or tests what the likeliest paths reach. Paths that give one answer pool their weight."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,113 +7,121 @@ from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
-from kvmemnet.answer.evidence import Trace
+from kvmemnet.answer.evidence import Trace, traced
 from kvmemnet.answer.guess import Guess
-from kvmemnet.memory.tables.questions import Case, Mention
-from kvmemnet.memory.tables.schema import Schema
-from kvmemnet.query.tables.hops import COUNT, LIST, TEST
+from kvmemnet.memory.steps import key_text, opposite
+from kvmemnet.memory.tables.questions import Interpretation, TableMention
+from kvmemnet.memory.tables.schema import RARE, Schema
+from kvmemnet.query.tables.hops import LIST, TEST
 from kvmemnet.query.tables.paths import Path
-from kvmemnet.query.tables.walks import Nodes, TooFar, Walk, common
-from kvmemnet.records import Fact, Read
+from kvmemnet.query.tables.walks import Arrival, Nodes, TooFar, Walker, common
+from kvmemnet.records import Read
 
-# These three were fitted on validation questions, to make confidence the chance that the whole answer is right.
-ONWARD = 4.5  # multiplies a path's weight for each further hop that reaches something, unless it just turns back
-STRAY = 0.1  # does so if a second mention fits nowhere, since a large memory holds many common words as names
-ODDS = 3
-RARE = 0.1  # a share of a sample that may be chance
 FAINT, NEGLIGIBLE = 0.002, 0.03  # a path is not read below this chance, or this share of the best answer's weight
-RIVAL_SLOTS = 300  # a path that cannot win is left unread at a hub, and counts against the answer
+# A rival of the first answer, or a path with less than this chance, is left unread at a hub of so many slots.
+UNLIKELY, RIVAL_SLOTS = 0.1, 300
 
 
-class Outcome(NamedTuple):
+class Reweighing(NamedTuple):
+    """How a path's chance changes once it is known what the path reaches. `python -m tasks calibrate` fits these."""
+
+    onward: float = 1.0  # for each further hop that reaches something, unless it just turns back
+    stray: float = 1.0  # if a mention fits nowhere, since a large memory holds many common words as names
+
+    def if_found(self, schema: Schema, mentions: Interpretation, path: Path) -> float:
+        """People ask for what is there, so a path that few names could follow is hardly open by chance."""
+        is_stray = path.ending == TEST and _share(schema, mentions[1], opposite(path.steps[-1])) < RARE
+        shares = (schema.onward(step).get(then, 0) for step, then in pairwise(path.steps) if then != opposite(step))
+        return (self.stray if is_stray else 1) * prod(self.onward / max(RARE, share) for share in shares)
+
+    def if_missing(self, schema: Schema, mentions: Interpretation, path: Path) -> float:
+        """Nor is a gap in a full column hit by chance."""
+        if not mentions or path.condition is not None:
+            return self.stray
+        return 1 / (1 + RARE - _share(schema, mentions[0], path.steps[0]))
+
+
+class PathAnswer(NamedTuple):
     answers: list[str]
     hops: list[Nodes]
     cited: Nodes
 
 
-def guess(schema: Schema, cases: Sequence[Case], paths: Sequence[tuple[float, Path]]) -> Guess:
-    """A path that leads nowhere keeps some weight, so a missing fact does not promote the next best answer."""
-    weights: dict[frozenset[str], float] = defaultdict(float)
-    outcomes: dict[frozenset[str], Outcome] = {}
-    tried: list[tuple[float, list[Nodes]]] = []
-    whole = 1.0
+class Tried(NamedTuple):
+    weight: float
+    hops: list[Nodes]
+
+
+def respond(
+    schema: Schema,
+    interpretations: Sequence[Interpretation],
+    paths: Sequence[tuple[float, Path]],
+    reweighing: Reweighing,
+) -> Guess:
+    """The score is the answer's share of the whole weight, which includes that of declining and of unread paths.
+
+    A path that leads nowhere keeps some weight, so a missing fact does not promote the next best answer.
+    """
+    pooled: dict[frozenset[str], float] = defaultdict(float)
+    first_found: dict[frozenset[str], PathAnswer] = {}
+    tried, whole = list[Tried](), 1.0
     for chance, path in paths:
         if tried and chance < FAINT:
             continue
-        case, best = cases[path.case], max(weights.values(), default=0)
-        found, missing = chance * _if_found(schema, case, path), chance * _if_missing(schema, case, path)
-        if tried and max(found, missing) < NEGLIGIBLE * best:
+        mentions = interpretations[path.interpretation]
+        if_found = chance * reweighing.if_found(schema, mentions, path)
+        if_missing = chance * reweighing.if_missing(schema, mentions, path)
+        if tried and max(if_found, if_missing) < NEGLIGIBLE * max(pooled.values(), default=0):
             continue
         try:
-            outcome = follow(Walk(schema, RIVAL_SLOTS) if outcomes or chance < 0.1 else Walk(schema), case, path)
+            found = operate(
+                Walker(schema, RIVAL_SLOTS) if pooled or chance < UNLIKELY else Walker(schema), mentions, path
+            )
         except TooFar:
             continue
-        weight = found if outcome.answers else chance if outcome.hops[0] else missing
+        weight = if_found if found.answers else chance if found.hops[0] else if_missing
         whole += weight - chance
-        tried.append((weight, outcome.hops))
-        if outcome.answers:
-            weights[frozenset(outcome.answers)] += weight
-            outcomes.setdefault(frozenset(outcome.answers), outcome)
-    if not weights:
-        return Guess([], 0.0, partial(_trace, Outcome([], tried[0][1] if tried else [], {}), tried[:1], whole))
-    answers = max(weights, key=weights.__getitem__)
-    odds = ODDS * weights[answers] / max(whole - weights[answers], 1e-4)
-    return Guess(outcomes[answers].answers, odds / (1 + odds), partial(_trace, outcomes[answers], tried, whole))
+        tried.append(Tried(weight, found.hops))
+        if found.answers:
+            pooled[frozenset(found.answers)] += weight
+            first_found.setdefault(frozenset(found.answers), found)
+    if not pooled:
+        return Guess([], 0.0, partial(_trace, PathAnswer([], tried[0].hops if tried else [], {}), tried[:1], whole))
+    best = max(pooled, key=pooled.__getitem__)
+    score = min(1.0, pooled[best] / whole)
+    return Guess(first_found[best].answers, score, partial(_trace, first_found[best], tried, whole))
 
 
-def _if_found(schema: Schema, case: Case, path: Path) -> float:
-    """People ask for what is there, so a path that few names could follow is hardly open by chance."""
-    stray = path.ending == TEST and _share(schema, case[1], path.steps[-1] ^ 1) < RARE
-    shares = (schema.onward(step).get(then, 0) for step, then in pairwise(path.steps) if then != step ^ 1)
-    return STRAY**stray * prod(ONWARD / max(RARE, share) for share in shares)
-
-
-def _if_missing(schema: Schema, case: Case, path: Path) -> float:
-    """Nor is a gap in a full column hit by chance."""
-    return 1 / (1 + RARE - _share(schema, case[0], path.steps[0])) if case and path.condition is None else STRAY
-
-
-def _share(schema: Schema, mention: Mention, step: int) -> float:
-    """Of the names like this one, the share from which a step can be taken."""
-    return max(schema.onward(own ^ 1).get(step, 0) for own in mention.steps)
-
-
-def follow(walk: Walk, case: Case, path: Path) -> Outcome:
-    nodes, hops = walk.start(case[0]) if case else None, []
-    topic, allowed, place, emptied = nodes or {}, Nodes(), -1, False
-    if path.condition is not None:  # it narrows the last set of rows that it could, or else the topic
-        allowed, alike = walk.take(walk.start(case[1]), path.condition), walk.schema.onward(path.condition)
-        place = max((hop for hop, step in enumerate(path.steps, 1) if alike.get(step ^ 1, 0) > RARE), default=0)
-        nodes = common(topic, allowed) if place == 0 else nodes
-    for hop, step in enumerate(path.steps, 1):
-        nodes = walk.take(nodes, step)
-        if hop == 2 and step == path.steps[0] ^ 1 and path.ending not in (COUNT, TEST):
-            own = common(topic, nodes)  # "who shares ... with" asks for the others
-            nodes = {node: reached for node, reached in nodes.items() if node not in own}
-        if hop == place:
-            emptied, nodes = bool(nodes and allowed), common(nodes, allowed)
-        hops.append(nodes)
+def operate(walker: Walker, mentions: Interpretation, path: Path) -> PathAnswer:
+    hops, allowed, emptied = walker.walk(mentions, path)
     last = hops[-1]
     if path.ending == LIST:
-        return Outcome(list({name: spelling for (name, _), (spelling, _) in last.items()}.values()), hops, last)
+        spellings = {node.name: arrival.spelling for node, arrival in last.items()}
+        return PathAnswer(list(spellings.values()), hops, last)
     if path.ending == TEST:
-        met = common(walk.start(case[1]), last)
-        return Outcome(["yes" if met else "no"] if last else [], hops, met or last)
-    return Outcome([str(len(last))] if last or emptied else [], hops, last or allowed)
+        met = common(walker.start(mentions[1]), last)
+        return PathAnswer(["yes" if met else "no"] if last else [], hops, met or last)
+    return PathAnswer([str(len(last))] if last or emptied else [], hops, last or allowed)
 
 
-def _trace(outcome: Outcome, tried: list[tuple[float, list[Nodes]]], whole: float) -> Trace:
+def _share(schema: Schema, mention: TableMention, step: int) -> float:
+    """Of the names like this one, the share from which a step can be taken."""
+    return max(schema.onward(opposite(own)).get(step, 0) for own in mention.steps)
+
+
+def _trace(found: PathAnswer, tried: list[Tried], whole: float) -> Trace:
     """Each hop shows the slots of every path that was read, with the paths' weights."""
-    reads: list[dict[tuple[str, str], float]] = [defaultdict(float) for _ in outcome.hops]
-    for weight, hops in tried:
-        for weights, nodes in zip(reads, hops):
+    hops: list[dict[tuple[str, str], float]] = [defaultdict(float) for _ in found.hops]
+    for path in tried:
+        for weights, nodes in zip(hops, path.hops):
             for slot in dict.fromkeys(map(_slot, nodes.values())):
-                weights[slot] += weight / whole
-    ranked = [[Read(*slot, min(1.0, hop[slot])) for slot in sorted(hop, key=lambda s: -hop[s])] for hop in reads]
-    return Trace(list(dict.fromkeys(fact for _, chain in outcome.cited.values() for fact in chain)), ranked)
+                weights[slot] += path.weight / whole
+    evidence = (fact for arrival in found.cited.values() for fact in arrival.chain)
+    return traced(evidence, ([Read(*slot, min(1.0, weight)) for slot, weight in hop.items()] for hop in hops))
 
 
-def _slot(reached: tuple[str, tuple[Fact, ...]]) -> tuple[str, str]:
-    spelling, chain = reached
-    subject, relation, value = chain[-1].triple or ("", "", "")
-    return f"{subject} {relation}" if spelling == value else f"{value} !{relation}", spelling
+def _slot(arrival: Arrival) -> tuple[str, str]:
+    """The key and the value by which a node was reached."""
+    subject, relation, value = arrival.chain[-1].triple or ("", "", "")
+    backwards = arrival.spelling != value
+    return key_text(value if backwards else subject, relation, backwards), arrival.spelling

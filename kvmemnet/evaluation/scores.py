@@ -45,6 +45,12 @@ def score(question: Question, answers: Sequence[str]) -> Score | None:
     return Score(0, hit, _f1([*set(given)], [*set(wanted)]), token_f1)
 
 
+def credit(question: Question, answers: Sequence[str]) -> float:
+    """How right an answer is, for calibration. A set counts by its F1, as large sets are seldom labelled in full."""
+    found = score(question, answers) or WRONG
+    return found.f1 if question.match == "set" else found.accuracy
+
+
 @lru_cache(100_000)
 def normal(text: str) -> str:
     """The form in which two spellings of an answer are equal."""

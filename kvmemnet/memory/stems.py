@@ -1,4 +1,4 @@
-"""English stems, by nltk's Snowball stemmer. Trained networks read any language, so they count endings instead."""
+"""English stems, by nltk. Trained networks read any language, so they count endings or cut prefixes instead."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache

@@ -1,4 +1,4 @@
-"""Each network joins a G, an O and an R over one memory. `Answerer` chooses among them."""
+"""Each network joins a G, an O and an R over one memory. Without a model, `routing` picks among them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -8,7 +8,5 @@ from kvmemnet.records import Question
 
 
 class Network(Protocol):
-    min_confidence: float  # the default below which an answer is withheld
-
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
-        """One for each question, with nothing withheld. Without `cite`, a trace's evidence may be rough."""
+        """One for each question, with its chance of being right. Without `cite`, its evidence may be rough."""

@@ -10,9 +10,10 @@ from torch import nn
 from kvmemnet.answer.candidates import Candidates
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer.pointing import Pointer
+from kvmemnet.memory.counting import learn_lexicon
 from kvmemnet.memory.graph.lexicon import learn_graph_lexicon
 from kvmemnet.memory.graph.slots import GraphSlots
-from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
+from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.paper.batches import BagSlots
 from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary
 from kvmemnet.memory.story.slots import StorySlots
@@ -38,8 +39,8 @@ Slots = Callable[[Sequence[Question]], Examples]
 class Design(NamedTuple):
     lexicon: Callable[[Sequence[Question], Sequence[Fact], Lexicon], Lexicon]  # extends the one given
     slots: Callable[[Lexicon, Settings, Sequence[Fact]], Slots]  # G
-    query: Callable[[Lexicon, Settings], nn.Module]  # O: batch -> reading
-    answer: Callable[[Lexicon, Settings], nn.Module]  # R: (batch, reading) -> guesses; `loss` gives one a question
+    query: Callable[[Lexicon, Settings], nn.Module]  # O: batch -> output
+    answer: Callable[[Lexicon, Settings], nn.Module]  # R: (batch, output) -> guesses; `loss` gives one a question
     steps: Callable[[int], int]  # training steps for a number of questions
     preset: Mapping[str, Any] = {}  # settings that differ from the defaults
 
@@ -51,10 +52,11 @@ def graph_design(kind: Kind, most_steps: int) -> Design:
         GraphHops,
         EntitySet,
         lambda questions: min(most_steps, max(400, round(20 * questions**0.5))),
-        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1, "min_confidence": 0.05},
+        {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1},
     )
 
 
+# The paper answers every question, and its figures count every answer.
 PAPER = {"rate": 0.02, "matrix_rate": 3e-3, "decay": 0.03, "min_confidence": 0.0}
 
 

@@ -11,27 +11,18 @@ import numpy as np
 import torch
 from torch import nn
 
+from kvmemnet.answer.confidence import Calibration
 from kvmemnet.answer.guess import Guess
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.networks.designs import DESIGNS, Examples, Slots
-from kvmemnet.networks.weights import (
-    CHECKPOINT,
-    CONFIG,
-    DAMAGE,
-    LEXICON,
-    WEIGHTS,
-    load_tensors,
-    read,
-    save_tensors,
-    write,
-)
+from kvmemnet.networks.weights import BUNDLED, CONFIG, LEXICON, Saved, open_folder, read, save_folder
 from kvmemnet.records import Fact, Kind
 from kvmemnet.settings import Settings
 from kvmemnet.system import devices
 
-FORMAT = 1
-BUNDLED = {"stories": Path(__file__).parents[1] / "models" / "stories"}
+NAMED = {"stories": BUNDLED / "stories"}
+QUESTION_SLOTS = 4  # a question costs about as much as this many slots
 BATCH_SLOTS = 4000  # when answering; larger batches fall out of the CPU's cache
 HEAVY = 2**24  # batch times width squared, from which a GPU has enough to do: 32 times the default
 SPARE = 10**7  # numbers that a configuration may call for beyond those in its file, before any is allocated
@@ -43,7 +34,7 @@ class Model(nn.Module):
         super().__init__()
         self.kind, self.settings, self.lexicon, self.custom = kind, settings, lexicon, sorted(parts)
         self.design = DESIGNS[settings.network, kind]._replace(**parts)
-        self.device = torch.device("cpu")
+        self.device, self.calibration = torch.device("cpu"), Calibration()
         self.query = self.design.query(lexicon, settings)
         self.answer: Any = self.design.answer(lexicon, settings)
 
@@ -61,54 +52,48 @@ class Model(nn.Module):
             return self.answer.loss(batch, self.query(batch))
 
     def guesses(self, examples: Examples, rows: np.ndarray | None = None) -> Iterator[Guess]:
+        """G, O and R, a batch at a time. Each guess has R's own score, not yet calibrated."""
         if self.training:
             self.eval()
         rows = np.arange(len(examples.sizes)) if rows is None else rows
-        filled = (examples.sizes[rows] + 4).cumsum() // BATCH_SLOTS
-        for part in np.split(rows, np.flatnonzero(np.diff(filled)) + 1) if len(rows) else ():
+        batch_number = (examples.sizes[rows] + QUESTION_SLOTS).cumsum() // BATCH_SLOTS
+        for part in np.split(rows, np.flatnonzero(np.diff(batch_number)) + 1) if len(rows) else ():
             batch = devices.moved(examples.batch(part), self.device)
             with torch.inference_mode(), devices.making_on(self.device):
                 guesses = self.answer(batch, self.query(batch))
             yield from guesses
 
     def save(self, folder: Path, checkpoint: dict[str, torch.Tensor] | None = None) -> None:
-        """Fills a new or empty folder. The configuration comes last, and makes the folder a model."""
-        config = {"format": FORMAT, "kind": self.kind, "custom": self.custom, "settings": asdict(self.settings)}
-        texts = json.dumps(config, indent=2), json.dumps(asdict(self.lexicon), ensure_ascii=False)
-        described = [f"{text}\n".encode(errors="backslashreplace") for text in texts]
-        write(described[1], folder / LEXICON)
-        save_tensors(self.state_dict(), folder / WEIGHTS, described)
-        if checkpoint:
-            save_tensors(checkpoint, folder / CHECKPOINT, described)
-        write(described[0], folder / CONFIG)
+        """Fills a new or empty folder."""
+        config = {"kind": self.kind, "custom": self.custom, "settings": asdict(self.settings)}
+        save_folder(folder, Saved(config, self.state_dict(), self.calibration), asdict(self.lexicon), checkpoint)
 
     @classmethod
     def open(cls, name: str | PathLike[str], **parts: Any) -> "Model":
-        folder = BUNDLED.get(name, Path(name)) if isinstance(name, str) else Path(name)
+        folder = NAMED.get(name, Path(name)) if isinstance(name, str) else Path(name)
         if not (folder / CONFIG).is_file():
             raise InputError("not a model; give a folder that `kvmemnet train` wrote, or `stories`", name)
-        try:
-            config = json.loads(read(folder / CONFIG))
-            if config["format"] > FORMAT:
-                raise InputError(f"the model has format {config['format']}; upgrade kvmemnet to open it", name)
-            weights = load_tensors(folder / WEIGHTS)
+        with open_folder(folder, name, "train or copy it again") as (config, weights, calibration):
             if missing := set(config["custom"]) - parts.keys():
                 raise InputError(f"the model has its own {min(missing)} module; pass it in `parts` from Python", name)
-            settings, lexicon = stated(config["settings"]), Lexicon(**json.loads(read(folder / LEXICON)))
-            depth = settings.hops + settings.layers * ((settings.network, config["kind"]) == ("symbolic", "story"))
-            rows = max(settings.width * depth, len(lexicon.vocabulary), lexicon.longest)
-            if rows * settings.width > SPARE + sum(weight.numel() for weight in weights.values()):
+            kind, settings = config["kind"], _stated(config["settings"])
+            lexicon = Lexicon(**json.loads(read(folder / LEXICON)))
+            if _least_size(kind, settings, lexicon) > SPARE + sum(weight.numel() for weight in weights.values()):
                 raise ValueError("its sizes do not fit its weights")
             with torch.random.fork_rng(devices=[]):
-                model = cls(config["kind"], settings, lexicon, **parts)
+                model = cls(kind, settings, lexicon, **parts)
             model.load_state_dict(weights)
-        except DAMAGE as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"the model is damaged ({reason}); train or copy it again", name) from error
+            model.calibration = calibration
         return model.placed(Settings.batch)
 
 
-def stated(settings: dict[str, Any]) -> Settings:
+def _least_size(kind: Kind, settings: Settings, lexicon: Lexicon) -> int:
+    """A network of these sizes has at least so many weights."""
+    layers = settings.layers if (settings.network, kind) == ("symbolic", "story") else 0
+    return settings.width * max(settings.width * (settings.hops + layers), len(lexicon.vocabulary), lexicon.longest)
+
+
+def _stated(settings: dict[str, Any]) -> Settings:
     try:
         return Settings(**settings)
     except InputError as error:  # the file is at fault, and not what the user typed

@@ -16,8 +16,8 @@ from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.document_rows import DocumentText, as_prose
 from kvmemnet.memory.prose.slots import ProseSlots, Slot
 from kvmemnet.memory.stems import terms
-from kvmemnet.networks.fit import field_fits, span_fits
 from kvmemnet.networks.pretrained import pretrained
+from kvmemnet.networks.relevance import field_fits, span_fits
 from kvmemnet.query.prose import Hit, ProseHops
 from kvmemnet.readers.wrapping import has_stop
 from kvmemnet.records import Question
@@ -29,9 +29,7 @@ RESTATEMENTS = 8  # later sentences that are read to see whether they replace th
 DOUBT = 2  # how much lower a restatement's log odds may be than those of the answer that it replaces
 
 
-class Prose:
-    min_confidence = 0.34
-
+class ProseNetwork:
     def __init__(self, memory: Memory) -> None:
         for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs the network
             folder_of(name)

@@ -19,11 +19,11 @@ from kvmemnet.records import Fact, Question
 CHUNK, CHUNK_SENTENCES = 2000, 200_000
 
 
-class Trained:
+class TrainedNetwork:
     def __init__(self, model: Model, memory: Memory, strict: bool = True) -> None:
         """Unless strict, a story model passes over triples and documents, which other networks read."""
         self.model, self.memory, self.strict = model, memory, strict
-        self.min_confidence, self.sieve = model.settings.min_confidence, Sieve(model.lexicon)
+        self.sieve = Sieve(model.lexicon)
         self.text = DocumentText(memory, as_listed)
         self._slots: tuple[int, Slots] | None = None
         self._shared: tuple[list[Fact], int, Passages] = [], 0, Passages(self.sieve)
@@ -32,7 +32,7 @@ class Trained:
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         self._check_memory()
-        guesses = self._guesses(questions, cite)
+        guesses = map(self.model.calibration.applied, self._guesses(questions, cite))
         if self.model.kind != "triples" and self._told() and self.text.cells:
             return (guess._replace(trace=partial(self._citing_cells, guess)) for guess in guesses)
         return guesses

@@ -1,23 +1,81 @@
-"""The files of a model folder. A file of tensors holds a checksum of itself, the configuration and the lexicon.
+"""A folder of weights, trained or bundled: a configuration with a format version, and checked files of tensors.
 
-So new weights and their checksum arrive in one atomic step, and the other two files never change.
+A file of tensors holds a checksum of itself, the configuration and the lexicon. So new weights and their checksum
+arrive in one atomic step, and the other two files never change.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from hashlib import sha256
+from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
+from kvmemnet.answer.confidence import KNOTS, Calibration
+from kvmemnet.errors import InputError
 from kvmemnet.system.atomic import replacing
 
+FORMAT = 2  # format 1 had no calibration
+BUNDLED = Path(__file__).parents[1] / "models"
 CONFIG, LEXICON, WEIGHTS = "config.json", "lexicon.json", "weights.safetensors"
 CHECKPOINT, LOCK, CURVES, PICTURE = "checkpoint.safetensors", "checkpoint.lock", "curves.json", "curves.html"
+CALIBRATION = "calibration"  # a tensor beside the weights, as it changes with them
 DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError
 BLANK = b"0" * 64  # stands where the checksum will, while it is worked out
+
+
+class Saved(NamedTuple):
+    config: dict[str, Any]
+    weights: dict[str, Tensor]
+    calibration: Calibration
+
+
+def save_folder(
+    folder: Path, saved: Saved, lexicon: dict[str, Any] | None = None, checkpoint: Mapping[str, Tensor] | None = None
+) -> None:
+    """The configuration comes last, and makes the folder a model."""
+    config = _encoded(json.dumps({"format": FORMAT} | saved.config, indent=2))
+    described = [config]
+    if lexicon is not None:
+        described.append(_encoded(json.dumps(lexicon, ensure_ascii=False)))
+        write(described[-1], folder / LEXICON)
+    save_weights(folder, saved.weights, saved.calibration, described)
+    if checkpoint:
+        save_tensors(checkpoint, folder / CHECKPOINT, described)
+    write(config, folder / CONFIG)
+
+
+def save_weights(
+    folder: Path, weights: Mapping[str, Tensor], calibration: Calibration, described: Sequence[bytes] = ()
+) -> None:
+    chances = torch.tensor(calibration.chances, dtype=torch.double)
+    save_tensors({**weights, CALIBRATION: chances}, folder / WEIGHTS, described)
+
+
+@contextmanager
+def open_folder(folder: Path, name: str | PathLike[str], remedy: str) -> Iterator[Saved]:
+    """Whatever goes wrong in the block, as the network is built from the folder, is reported as damage."""
+    try:
+        config = json.loads(read(folder / CONFIG))
+        if (format := config.pop("format")) > FORMAT:
+            raise InputError(f"the model has format {format}; upgrade kvmemnet to open it", name)
+        weights = load_tensors(folder / WEIGHTS)
+        chances = weights.pop(CALIBRATION).tolist() if CALIBRATION in weights else KNOTS
+        if len(chances) != len(KNOTS) or not all(0 <= chance <= 1 for chance in chances):
+            raise ValueError("its calibration is not a list of chances")
+        yield Saved(config, weights, Calibration(tuple(chances)))
+    except DAMAGE as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"the model is damaged ({reason}); {remedy}", name) from error
+
+
+def _encoded(text: str) -> bytes:
+    return f"{text}\n".encode(errors="backslashreplace")
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path, described: Sequence[bytes] = ()) -> None:

@@ -58,10 +58,6 @@ class Optimiser:
         self.weights = buffer.copy_(self.weights)
         nn.utils.vector_to_parameters(buffer, self.parameters)
 
-    def step(self, schedule: float) -> None:
-        self.collect()
-        self.update(schedule)
-
     def collect(self) -> None:
         """Moves the gradients into one buffer."""
         parts = [(torch.zeros_like(w) if w.grad is None else w.grad).ravel() for w in self.parameters]

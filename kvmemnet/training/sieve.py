@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.ragged import Numbering, Ragged
@@ -13,9 +14,14 @@ from kvmemnet.memory.story.sieve import Verdict, cues
 from kvmemnet.networks.model import Model
 from kvmemnet.readers.words import words
 from kvmemnet.records import Question
+from kvmemnet.settings import Settings
+from kvmemnet.training.loop import descend, learned
+from kvmemnet.training.muon import Optimiser
 from kvmemnet.training.practice.stories.story import Story
 from kvmemnet.training.practice.stories.wording import Wording
 
+SETTINGS = Settings(batch=512, rate=0.02, decay=0.03)
+Cues = tuple[str, ...]  # of one wording
 RARE = 20  # a cue in fewer wordings than this gets no weight of its own
 PRONOUNS = "he she it they him them both there".split()
 
@@ -26,26 +32,34 @@ def with_sieve(model: Model, questions: Sequence[Question], steps: int) -> Lexic
     texts = [*((fact, Verdict.FACT) for fact in facts), *others(facts, len(facts) // 10)]
     used = Counter(word for text, _ in texts for word in words(text))
     known = {word for word in (*model.lexicon.common, *words(model.settings.meaningful)) if used[word] >= 3 * RARE}
-    seen, verdicts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Verdict]()
-    for text, verdict in texts:
+    sightings, verdicts = Counter[Cues](), dict[Cues, Verdict]()
+    for text, verdict in texts:  # the facts come first, so what can be a fact is one
         wording = tuple(cues(text, known))
-        seen[wording] += verdicts.setdefault(wording, verdict) == verdict  # what can be a fact is one
-    counts = Counter(cue for wording in seen for cue in wording)
-    numbers = Numbering({length: number for number, length in enumerate("0123")})
-    rows = Ragged.of([[numbers[cue if counts[cue] >= RARE else cue[0]] for cue in wording] for wording in seen])
-    labels, share = torch.tensor([*verdicts.values()]), torch.tensor([*seen.values()]).sqrt()
+        if verdicts.setdefault(wording, verdict) == verdict:
+            sightings[wording] += 1
+    weights = _fitted(sightings, verdicts, SETTINGS.changed(steps=steps))
+    return replace(model.lexicon, cues=dict(sorted(weights.items())), pronouns=PRONOUNS)
 
-    weights = torch.zeros(len(numbers), len(Verdict) - 1, requires_grad=True)
-    optimiser, order = torch.optim.AdamW([weights], 0.03, weight_decay=0.03), torch.Generator().manual_seed(0)
-    for step, batch in enumerate(torch.multinomial(share, steps * 512, True, generator=order).view(steps, -1)):
+
+def _fitted(sightings: Counter[Cues], verdicts: dict[Cues, Verdict], settings: Settings) -> dict[str, list[float]]:
+    """Each cue's log odds of each verdict against prose. A rare cue shares the weights of its length."""
+    counts = Counter(cue for wording in sightings for cue in wording)
+    numbers = Numbering({length: number for number, length in enumerate("0123")})
+    rows = Ragged.of([[numbers[cue if counts[cue] >= RARE else cue[0]] for cue in wording] for wording in sightings])
+    labels, share = torch.tensor([*verdicts.values()]), torch.tensor([*sightings.values()]).sqrt()
+    order = torch.Generator().manual_seed(settings.seed)
+    batches = torch.multinomial(share, settings.steps * settings.batch, True, generator=order).view(settings.steps, -1)
+    odds = nn.EmbeddingBag.from_pretrained(torch.zeros(len(numbers), len(Verdict) - 1), freeze=False, mode="sum")
+    optimiser = Optimiser(odds, settings)
+
+    def learn(step: int) -> float:
+        batch = batches[step - 1]
         values, starts = map(torch.as_tensor, rows.take(batch.numpy()))
-        odds = F.embedding_bag(values, weights, starts[:-1], mode="sum")
-        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / steps)
-        optimiser.zero_grad()
-        F.cross_entropy(F.pad(odds, (1, 0)), labels[batch]).backward()
-        optimiser.step()
-    learned = {cue: [round(weight, 1) for weight in row] for cue, row in zip(numbers, weights.tolist())}
-    return replace(model.lexicon, cues=dict(sorted(learned.items())), pronouns=PRONOUNS)
+        return learned(optimiser, F.cross_entropy(F.pad(odds(values, starts[:-1]), (1, 0)), labels[batch]))
+
+    for _ in descend(optimiser, learn):
+        pass
+    return {cue: [round(weight, 1) for weight in row] for cue, row in zip(numbers, odds.weight.tolist())}
 
 
 def _supporting(question: Question) -> list[str]:

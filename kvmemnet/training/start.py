@@ -20,8 +20,8 @@ from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
 from kvmemnet.settings import Settings
 from kvmemnet.system import processes
 from kvmemnet.system.atomic import contents
-from kvmemnet.training.loop import Run
-from kvmemnet.training.parallel import Ranks, Worker, team_for
+from kvmemnet.training.run import Run
+from kvmemnet.training.workers import TorchrunWorkers, Worker, workers_for
 
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
@@ -69,10 +69,12 @@ def train_sets(
         kind, settings, lexicon = processes.by_first(begin)
         stack.enter_context(computing(given.get("threads") or settings.threads))
         if not run:
-            return Ranks(Worker(Model(kind, settings, lexicon, **parts), questions, held_out, memory)).follow()
-        team = team_for(run.worker)
-        stack.callback(team.close)
-        return team.finish(run.train(team, report))
+            return TorchrunWorkers(
+                Worker(Model(kind, settings, lexicon, **parts), questions, held_out, memory)
+            ).follow()
+        workers = workers_for(run.worker)
+        stack.callback(workers.close)
+        return workers.finish(run.train(workers, report))
 
 
 @contextmanager

@@ -4,17 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from kvmemnet.memory.tables.questions import MOST_RELATIONS, batch_of
+from kvmemnet.answer.confidence import Calibration
+from kvmemnet.answer.operators import Reweighing
+from kvmemnet.memory.tables.batches import table_batch
+from kvmemnet.memory.tables.questions import MOST_RELATIONS
 from kvmemnet.networks.tables import Vectors
+from kvmemnet.networks.weights import Saved, save_folder
 from kvmemnet.query.segments import total
 from kvmemnet.query.tables.hops import TableHops
 from kvmemnet.query.tables.paths import log_totals, path_scores
 from kvmemnet.records import Progress
 from kvmemnet.settings import Settings
+from kvmemnet.training.loop import descend, learned
 from kvmemnet.training.muon import Optimiser
 from kvmemnet.training.practice.tables.examples import Example, Practice
 
@@ -24,18 +28,14 @@ FRESH = 3  # worlds replaced after each round
 
 
 def teach(out: Path, settings: Settings = SETTINGS, report: Callable[[Progress], None] = lambda _: None) -> None:
+    """Saves a network that is not calibrated yet."""
     torch.manual_seed(settings.seed)
     hops = TableHops()
     optimiser = Optimiser(hops, settings)
-    for step, examples in zip(range(1, settings.steps + 1), batches(Random(settings.seed), settings.batch)):
-        hops.zero_grad()
-        mean = loss(hops, examples).mean()
-        mean.backward()
-        torch.nn.utils.clip_grad_norm_(hops.parameters(), 1.0)
-        done = step / (settings.steps + 1)
-        optimiser.step(min(30 * done, 1, 2 * (1 - done)))
-        report(Progress(step, settings.steps, mean.item(), None))
-    safetensors.torch.save_file(hops.state_dict(), out)
+    drawn = batches(Random(settings.seed), settings.batch)
+    for step, mean in descend(optimiser, lambda _: learned(optimiser, loss(hops, next(drawn)).mean())):
+        report(Progress(step, settings.steps, mean, None))
+    save_folder(out, Saved({"reweighing": Reweighing()._asdict()}, hops.state_dict(), Calibration()))
 
 
 def batches(random: Random, size: int) -> Iterator[list[Example]]:
@@ -45,7 +45,8 @@ def batches(random: Random, size: int) -> Iterator[list[Example]]:
         worlds = worlds[FRESH:]
         while len(worlds) < WORLDS:
             world = Practice(random, vectors)
-            worlds += [world] * (len(world.schema.relations) <= MOST_RELATIONS)
+            if len(world.schema.relations) <= MOST_RELATIONS:
+                worlds.append(world)
         drawn = [e for e in (random.choice(worlds).example() for _ in range(ROUND * size)) if e.asked.words]
         vectors([word for example in drawn for word in example.asked.words])
         drawn.sort(key=lambda example: len(example.asked.relations) + 3 * random.random())
@@ -54,16 +55,16 @@ def batches(random: Random, size: int) -> Iterator[list[Example]]:
 
 def loss(hops: TableHops, examples: Sequence[Example]) -> Tensor:
     """Minus the log chance of the right paths, or of declining."""
-    batch = batch_of([example.asked for example in examples], [example.cases for example in examples])
+    batch = table_batch([example.asked for example in examples], [example.interpretations for example in examples])
     # A word that resembles a relation's name is often hidden, or the network would learn these schemas by heart.
     likeness = (batch.words @ batch.senses[:, :, 0].mT).amax(2)
     scores = hops(batch, torch.rand_like(likeness) < 0.03 + 0.5 * (likeness > 0.4))
     totals, first = log_totals(scores, batch.owner, len(examples)), 0
     paths = []
     for example in examples:
-        paths += [path._replace(case=first + path.case) for path in example.right]
-        first += len(example.cases)
-    owner = batch.owner[[path.case for path in paths]]
+        paths += [path._replace(interpretation=first + path.interpretation) for path in example.right]
+        first += len(example.interpretations)
+    owner = batch.owner[[path.interpretation for path in paths]]
     chances = total((path_scores(scores, paths) - totals[owner]).double().exp(), owner, len(examples))
     declined = torch.tensor([not example.right for example in examples])
     return torch.where(declined, totals, -(chances + 1e-300).log().float())

@@ -13,10 +13,11 @@ from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.slots import ProseSlots, Slot
 from kvmemnet.memory.stems import terms
 from kvmemnet.networks.pretrained import Pretrained, pretrained
-from kvmemnet.networks.prose import Prose
+from kvmemnet.networks.prose import ProseNetwork
 from kvmemnet.query.prose import EMBEDDED, HASHED, POOL
 from kvmemnet.readers import read_facts
 from kvmemnet.records import Fact, Question
+from kvmemnet.settings import MIN_CONFIDENCE
 from kvmemnet.system.downloads.models import EMBEDDER, FILES, FOLDER, JUDGE, READER, RERANKER, folder_of
 from tests.paths import ROOT
 
@@ -29,12 +30,12 @@ def told(*texts, title=None):
 
 def ask(prose, text, context=None):
     guess = next(prose.guesses([Question(text, context and tuple(context))], cite=True))
-    return guess.answer(text, guess.confidence >= prose.min_confidence, cite=True, explain=True)
+    return guess.answer(text, guess.confidence >= MIN_CONFIDENCE, cite=True, explain=True)
 
 
 @pytest.fixture(scope="module")
 def handbook():
-    return Prose(Memory(read_facts(DOCUMENTS / "handbook.md") + read_facts(DOCUMENTS / "manual.md")))
+    return ProseNetwork(Memory(read_facts(DOCUMENTS / "handbook.md") + read_facts(DOCUMENTS / "manual.md")))
 
 
 @pytest.fixture
@@ -88,7 +89,7 @@ def test_a_sentence_that_shares_no_word_is_found_by_its_embedding(handbook):
 
 def test_a_heading_tells_like_sentences_apart():
     facts = told("It opens at 9:00.", title="Library") + told("It opens at 6:30.", title="Swimming pool")
-    prose = Prose(Memory(facts))
+    prose = ProseNetwork(Memory(facts))
     assert ask(prose, "When does the swimming pool open?").answers == ["6:30"]
     assert ask(prose, "When does the library open?").answers == ["9:00"]
 
@@ -140,7 +141,7 @@ def test_only_questions_that_want_yes_or_no_are_taken_for_them():
 )
 def test_a_later_statement_wins_only_over_one_that_it_restates(later, wanted):
     memory = Memory(told("The invoice is due on 3 March."))
-    prose = Prose(memory)
+    prose = ProseNetwork(memory)
     assert ask(prose, "When is the invoice due?").answers == ["3 March"]
     memory.add(told(*(f"Shelf {number} holds jars." for number in range(40)), later))
     answer = ask(prose, "When is the invoice due?")
@@ -149,7 +150,7 @@ def test_a_later_statement_wins_only_over_one_that_it_restates(later, wanted):
 
 def test_a_forgotten_sentence_is_never_cited():
     memory = Memory(told("The kiln is mended by Zoë Brandt-Ruiz.", "The shop opens at noon."))
-    prose = Prose(memory)
+    prose = ProseNetwork(memory)
     assert ask(prose, "Who mends the kiln?").answers == ["Zoë Brandt-Ruiz"]
     memory.forget(1)
     answer = ask(prose, "Who mends the kiln?")
@@ -177,7 +178,7 @@ def test_a_question_gets_the_same_answer_alone_and_among_others(handbook):
 
 def test_a_large_memory_encodes_only_what_hashing_finds(encoded):
     filler = [f"Crate {number} was packed on dock {number % 7}." for number in range(EMBEDDED)]
-    prose = Prose(Memory(told(*filler, "Crate 12 belongs to Ines Faro.", *filler[:50], title="Stock")))
+    prose = ProseNetwork(Memory(told(*filler, "Crate 12 belongs to Ines Faro.", *filler[:50], title="Stock")))
     assert ask(prose, "Who does crate 12 belong to?").answers == ["Ines Faro"]
     assert ask(prose, "Who painted the crate?").answers == []
     assert len(encoded) <= POOL + 5 * HASHED
@@ -185,13 +186,13 @@ def test_a_large_memory_encodes_only_what_hashing_finds(encoded):
 
 def test_the_end_of_an_overlong_sentence_is_read():
     text = "rain and wind and " * 400 + "the harbour master is called Edda Voss"
-    answer = ask(Prose(Memory(told(text))), "What is the harbour master called?")
+    answer = ask(ProseNetwork(Memory(told(text))), "What is the harbour master called?")
     assert answer.answers == ["Edda Voss"] and answer.evidence[0].text == text
 
 
 @pytest.mark.parametrize("question", ["?", "[SEP] </s> <mask>", "倉庫はどこ？", "why " * 600])
 def test_odd_questions_are_declined(question):
-    assert ask(Prose(Memory(told("The </s> tag [SEP] ends it.", "..."))), question).answers == []
+    assert ask(ProseNetwork(Memory(told("The </s> tag [SEP] ends it.", "..."))), question).answers == []
 
 
 def test_a_growing_index_equals_a_fresh_one():
@@ -217,7 +218,7 @@ def test_with_no_network_and_no_cache_it_says_what_to_do(tmp_path):
 def test_every_model_is_fetched_at_first_use(monkeypatch):
     fetched = []
     monkeypatch.setattr("kvmemnet.networks.prose.folder_of", fetched.append)
-    Prose(Memory())
+    ProseNetwork(Memory())
     assert set(fetched) == {RERANKER, READER, JUDGE, EMBEDDER}
 
 

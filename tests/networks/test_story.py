@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import kvmemnet
-from kvmemnet.networks.model import BUNDLED
+from kvmemnet.networks.weights import BUNDLED
 from tests.paths import ROOT
 
 
@@ -105,7 +105,7 @@ def test_it_works_with_an_empty_home_folder(tmp_path):
 
 
 def test_the_model_is_under_five_megabytes():
-    assert sum(path.stat().st_size for path in BUNDLED["stories"].iterdir()) < 5_000_000
+    assert sum(path.stat().st_size for path in (BUNDLED / "stories").iterdir()) < 5_000_000
 
 
 @pytest.mark.babi

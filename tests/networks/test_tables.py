@@ -8,9 +8,10 @@ import torch
 import kvmemnet
 from kvmemnet import Question
 from kvmemnet.memory.sources import add_to_store, open_memory
-from kvmemnet.memory.tables.questions import ask_of, batch_of, cases_of
+from kvmemnet.memory.tables.batches import table_batch
+from kvmemnet.memory.tables.questions import parse_question
 from kvmemnet.memory.tables.schema import Schema
-from kvmemnet.networks.tables import Vectors
+from kvmemnet.networks.tables import TableNetwork, Vectors
 from kvmemnet.query.tables.hops import TableHops
 from kvmemnet.query.tables.paths import likeliest, log_totals, path_scores
 from kvmemnet.training import tables as teaching
@@ -142,13 +143,13 @@ def test_one_memory_mixes_stories_tables_and_prose():
 
 def test_the_search_finds_the_paths_that_training_scores():
     torch.manual_seed(0)
-    asked = ask_of(Schema(open_memory(FILMS), Vectors()), "Which drama films did James Cameron direct?")
-    cases = cases_of(asked)
-    batch = batch_of([asked], [cases])
+    asked = parse_question(Schema(open_memory(FILMS), Vectors()), "Which drama films did James Cameron direct?")
+    interpretations = asked.interpretations()
+    batch = table_batch([asked], [interpretations])
     with torch.no_grad():
         scores = TableHops().eval()(batch)
     total = log_totals(scores, batch.owner, 1)
-    chances, paths = zip(*likeliest(scores, cases, float(total)))
+    chances, paths = zip(*likeliest(scores, interpretations, float(total)))
     assert chances == pytest.approx((path_scores(scores, paths) - total).exp().tolist(), rel=1e-3)
 
 
@@ -158,8 +159,9 @@ def test_teaching_reaches_every_parameter_and_saves_weights(tmp_path, monkeypatc
     hops = TableHops()
     teaching.loss(hops, next(teaching.batches(Random(0), 64))).sum().backward()
     assert [name for name, weight in hops.named_parameters() if not weight.grad.any()] == []
-    teaching.teach(tmp_path / "weights", teaching.SETTINGS.changed(steps=1, batch=16))
-    assert (tmp_path / "weights").stat().st_size < 2_000_000
+    teaching.teach(tmp_path, teaching.SETTINGS.changed(steps=1, batch=16))
+    assert (tmp_path / "weights.safetensors").stat().st_size < 2_000_000
+    assert TableNetwork(open_memory(FILMS), tmp_path).reweighing == (1, 1)
 
 
 def test_a_question_past_the_limit_is_told_the_limit(caplog):

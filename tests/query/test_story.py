@@ -2,7 +2,8 @@ import numpy as np
 import torch
 
 from kvmemnet import Fact, Question
-from kvmemnet.memory.lexicon import Lexicon, learn_lexicon
+from kvmemnet.memory.counting import learn_lexicon
+from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story.slots import StorySlots
 from kvmemnet.query.story.roles import Roles
 from kvmemnet.settings import Settings

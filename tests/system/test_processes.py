@@ -13,7 +13,7 @@ import kvmemnet
 from kvmemnet import InputError
 from kvmemnet.evaluation import marking
 from kvmemnet.system import processes
-from kvmemnet.training.parallel import Worker
+from kvmemnet.training.workers import Worker
 from tests.tiny import stories
 
 SMALL = {"hops": 2, "width": 32, "batch": 64, "steps": 120}
@@ -24,7 +24,7 @@ SCRIPT = """
 import os, signal
 from kvmemnet.system import processes
 from kvmemnet.commands import main
-from kvmemnet.training.parallel import Worker
+from kvmemnet.training.workers import Worker
 
 learn, left = Worker.learn, iter(range(40, -1, -1))
 if processes.rank() == 1 and os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":

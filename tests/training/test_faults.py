@@ -15,8 +15,8 @@ import safetensors.torch
 import kvmemnet
 from kvmemnet import InputError
 from kvmemnet.networks.model import Model
-from kvmemnet.networks.weights import CHECKPOINT, CONFIG, LEXICON, WEIGHTS, load_tensors, save_tensors
-from kvmemnet.training import loop
+from kvmemnet.networks.weights import CHECKPOINT, CONFIG, FORMAT, LEXICON, WEIGHTS, load_tensors, save_tensors
+from kvmemnet.training import run
 from tests.paths import FIXTURES
 from tests.tiny import stories
 
@@ -177,7 +177,7 @@ def test_a_run_that_diverges_keeps_its_last_sound_model(tmp_path, monkeypatch):
 
 
 def test_checkpoints_are_also_written_by_the_clock(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "SAVE_SECONDS", -1)
+    monkeypatch.setattr(run, "SAVE_SECONDS", -1)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, steps=1000, progress=stop_at(2))
     assert load_tensors(tmp_path / CHECKPOINT)["run/step"] == 2
@@ -207,7 +207,7 @@ def test_weights_without_a_checksum_are_refused(copy):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        (CONFIG, {"format": 2}, "upgrade"),
+        (CONFIG, {"format": FORMAT + 1}, "upgrade"),
         (CONFIG, {"kind": "poem"}, "damaged"),
         (CONFIG, {"custom": ["os.system"]}, "its own"),
         (CONFIG, {"settings": {"width": 10**9}}, "damaged.*width"),

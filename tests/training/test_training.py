@@ -11,8 +11,8 @@ import kvmemnet
 from examples import own_hops
 from kvmemnet import Fact, InputError, Question, QuestionSet
 from kvmemnet.training import start
-from kvmemnet.training.parallel import Worker
 from kvmemnet.training.start import split
+from kvmemnet.training.workers import Worker
 from tests.tiny import PEOPLE, PLACES, stories
 
 SMALL = {"hops": 2, "width": 32, "batch": 32, "threads": 1}

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kvmemnet.memory.lexicon import FEW, Lexicon, learn_lexicon
+from kvmemnet.memory.counting import learn_lexicon
+from kvmemnet.memory.lexicon import FEW, Lexicon
 from kvmemnet.memory.names import BRACKETS, NO_ENTITY, Entities, Mention, is_inside
 from kvmemnet.memory.paper.layouts import TITLE, WINDOW
 from kvmemnet.memory.steps import BACKWARDS

@@ -43,16 +43,24 @@ class Passages:
 
     def read(self, question: str) -> tuple[Fact, ...]:
         """The sentences that may bear on a question, in order."""
-        prose, short = self.counts[Verdict.PROSE], len(self.facts) <= WHOLE
-        if not self.lexicon.cues or short and not prose:
+        prose, is_short = self.counts[Verdict.PROSE], len(self.facts) <= WHOLE
+        if not self.lexicon.cues or is_short and not prose:
             return tuple(self.facts)
-        if short and prose <= max(2, len(self.facts) // 5):
-            # A sentence about the story's own people and things is read, however strange its wording.
-            told = list(zip(self.facts, self.verdicts))
-            cast = set().union(*(self._names(fact.text) for fact, verdict in told if verdict == Verdict.FACT))
-            return tuple(fact for fact, verdict in told if verdict != Verdict.PROSE or cast & self._names(fact.text))
-        self._hash()
-        names = self._names(question)
+        if is_short and prose <= max(2, len(self.facts) // 5):
+            return self._about_the_cast()
+        return self._hashed_from(self._names(question))
+
+    def _about_the_cast(self) -> tuple[Fact, ...]:
+        """A sentence about the story's own people and things is read, however strange its wording."""
+        told = list(zip(self.facts, self.verdicts))
+        cast = set().union(*(self._names(fact.text) for fact, verdict in told if verdict == Verdict.FACT))
+        return tuple(fact for fact, verdict in told if verdict != Verdict.PROSE or cast & self._names(fact.text))
+
+    def _hashed_from(self, names: set[str]) -> tuple[Fact, ...]:
+        """The passages that hold these names, then those that hold the names in them. With no name, all."""
+        for place in range(self._hashed, len(self.facts)):
+            self._hash(place)
+        self._hashed = len(self.facts)
         chosen, seen = set() if names else set(range(len(self._passages))), set[str]()
         for _ in range(ROUNDS):
             found = self._by_name.holding_any(names) - chosen
@@ -62,23 +70,22 @@ class Passages:
             names = set().union(*map(self._names, texts)) - seen
         return tuple(self.facts[place] for passage in sorted(chosen) for place in self._passages[passage])
 
-    def _hash(self) -> None:
-        passages = self._passages
-        for place in range(self._hashed, len(self.facts)):
-            verdict, new = self.verdicts[place], [place]
-            # Among prose, only what is plainly a fact is read. In a story, the doubtful is read too.
-            if verdict != Verdict.FACT and (verdict == Verdict.PROSE or not self._among_facts(place)):
-                continue
-            named = self._named_before_pronoun(self.facts[place].text)
-            if named is None or not passages or passages[-1][-1] != place - 1:
-                if named is not None and named < 2:  # unlike "Ana took the lamp and dropped it", it cannot stand alone
-                    if not place or self.verdicts[place - 1] != Verdict.CHATTER:
-                        continue
-                    new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
-                passages.append([])
-            passages[-1] += new
-            self._by_name.add(len(passages) - 1, (name for at in new for name in self._names(self.facts[at].text)))
-        self._hashed = len(self.facts)
+    def _hash(self, place: int) -> None:
+        """Puts a sentence in a passage, if it is to be read."""
+        verdict, passages, new = self.verdicts[place], self._passages, [place]
+        # Among prose, only what is plainly a fact is read. In a story, the doubtful is read too.
+        if verdict != Verdict.FACT and (verdict == Verdict.PROSE or not self._among_facts(place)):
+            return
+        named = self._named_before_pronoun(self.facts[place].text)
+        continues_passage = named is not None and passages and passages[-1][-1] == place - 1
+        if not continues_passage:
+            if named is not None and named < 2:  # unlike "Ana took the lamp and dropped it", it cannot stand alone
+                if place == 0 or self.verdicts[place - 1] != Verdict.CHATTER:
+                    return
+                new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
+            passages.append([])
+        passages[-1] += new
+        self._by_name.add(len(passages) - 1, (name for at in new for name in self._names(self.facts[at].text)))
 
     def _among_facts(self, place: int) -> bool:
         before = self.verdicts[max(0, place - 8) : place]
@@ -88,10 +95,10 @@ class Passages:
         return set(self.lexicon.symbols(text)) - self.lexicon.common
 
     def _named_before_pronoun(self, text: str) -> int | None:
-        """None if the sentence has no pronoun."""
+        """How many names come before the sentence's first pronoun. None if it has none."""
         symbols = self.lexicon.symbols(text)
         first = next((place for place, symbol in enumerate(symbols) if symbol in self.lexicon.pronouns), None)
-        return first and len(set(symbols[:first]) - self.lexicon.common)
+        return None if first is None else len(set(symbols[:first]) - self.lexicon.common)
 
     def unread(self, question: str) -> bool:
         """Whether the answer may lie in a sentence that is no fact. One that is beside the point does not count."""

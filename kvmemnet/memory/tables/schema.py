@@ -1,12 +1,11 @@
-"""What the relations of a memory look like, judged from a sample of each, and how its tables join.
-
-Step 2r reads relation r from subject to value, and step 2r + 1 reads it backwards.
-"""
+"""What the relations of a memory look like, judged from a sample of each, and how its tables join."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import islice
+from math import ceil
 from os.path import commonprefix
 from statistics import fmean
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.steps import backwards, forwards, is_backwards, opposite, relation_of, step_of, steps_of
 from kvmemnet.readers.words import fold, relation_words
 from kvmemnet.records import Relation
 
@@ -21,9 +21,11 @@ Embed = Callable[[Sequence[str]], np.ndarray]  # texts to unit vectors
 SAMPLE = 1000  # facts of each relation
 PROBES, SHOWN = 60, 8  # of its names: those whose keys are looked up, and those that are embedded
 NAME_WORDS = 3
-SENSES = 4 + NAME_WORDS  # a relation's name, its values, its subjects, what a row is called, and the name's words
+WHOLE_SENSES = 4  # embeddings of a relation: its name, values, subjects and what a row is called. NAME_WORDS follow
+RARE = 0.1  # a share of a sample that may be chance
 TRAITS = 7
-SPARSEST = 0.25
+SPARSEST = 0.25  # no onward share counts beside a best of less than this
+JOINED = 0.7  # share of a column's values that must be ids of the table that it points at
 _CODE = re.compile(r"\d+|[A-Z]{2,6}|[^\W\d][\w-]*\d[\w-]*")
 _ENDING = re.compile(r"(?<=...)(?:e[dr]?|or|ing)?s?$")  # own, owned, owners
 
@@ -61,15 +63,15 @@ class Schema:
 
     def steps(self, keys: Iterable[tuple[Relation, bool]]) -> set[int]:
         """The steps that can be taken from a name with these keys."""
-        own = {2 * self.numbers[relation] + reverse for relation, reverse in keys}
-        return own | {2 * column + 1 for column, key in self.joins.items() if 2 * key in own}
+        own = {step_of(self.numbers[relation], reverse) for relation, reverse in keys}
+        return own | {backwards(column) for column, key in self.joins.items() if forwards(key) in own}
 
     def reached(self, step: int, most: int) -> list[str]:
         """Some of the names that a step arrives at."""
-        number, reverse = divmod(step, 2)
+        number, reverse = relation_of(step), is_backwards(step)
         sample = self.sample(number if reverse else self.joins.get(number, number))
         names = list(dict.fromkeys(sample.subjects if reverse or number in self.joins else sample.values))
-        return names[:: -(-len(names) // most)]
+        return names[:: ceil(len(names) / most)]
 
     def _onward(self, step: int) -> dict[int, float]:
         """For each step, the share of the names reached by this one from which it can be taken."""
@@ -80,7 +82,7 @@ class Schema:
     def _describe(self, number: int) -> tuple[np.ndarray, list[float]]:
         """The relation's senses and traits."""
         table, sample = self.relations[number].table, self.sample(number)
-        values, subjects = (self.reached(2 * number + reverse, SHOWN) for reverse in (0, 1))
+        values, subjects = self.reached(forwards(number), SHOWN), self.reached(backwards(number), SHOWN)
         row = [" ".join(relation_words(table)), " ".join(self.words[self.tables[table][0]])] if table else subjects
         longest = sorted(self.words[number], key=len)[-NAME_WORDS:]
         means = np.stack([self.embed(texts).mean(0) for texts in (values, subjects, row)])
@@ -98,10 +100,11 @@ class Schema:
     def _view(self, numbers: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The senses, traits and onward shares of these relations."""
         senses, traits = zip(*map(self.describe, numbers))
-        steps = [2 * number + reverse for number in numbers for reverse in (0, 1)]
+        steps = steps_of(numbers)
         onward = np.array([[shares.get(step, 0) for step in steps] for shares in map(self.onward, steps)], np.float32)
         # In a sparse memory every share is small, so each counts beside the best that does not just turn back.
-        best = (onward * (np.array(steps)[:, None] != np.array(steps) ^ 1)).max(1, initial=SPARSEST, keepdims=True)
+        goes_on = np.array(steps)[:, None] != opposite(np.array(steps))
+        best = (onward * goes_on).max(1, initial=SPARSEST, keepdims=True)
         return np.stack(senses), np.array(traits, np.float32), (onward / best).clip(max=1)
 
     def _spelt(self, word: str) -> np.ndarray:
@@ -111,7 +114,8 @@ class Schema:
     @cached_property
     def ids(self) -> list[int]:
         """Each table's first column beside the names, if it tells the rows apart by a number or a code."""
-        firsts = [n for numbers in self.tables.values() for n in [n for n in numbers if not self.sample(n).naming][:1]]
+        beside_names = ((n for n in columns if not self.sample(n).naming) for columns in self.tables.values())
+        firsts = [first for columns in beside_names for first in islice(columns, 1)]
         return [n for n in firsts if self.sample(n).unique and all(map(_CODE.fullmatch, self.sample(n).values))]
 
     @cached_property
@@ -129,16 +133,16 @@ class Schema:
         """Above 0 if the column points at the key. Small numbers agree by chance, so then the names must too."""
         own, theirs = self.relations[column].table, self.relations[key].table or ""
         said, known, values = self.words[column], self.words[key], {*map(fold, self.sample(column).values)}
-        about = own != theirs and any(word[:4] == name[:4] for word in said for name in relation_words(theirs))
-        alike = said[-1] == known[-1] and (len(said) > len(known) or said == known and len(said) > 1)
-        if not about and (
-            column in self.ids and len(said) <= len(known) or not alike and all(map(str.isdigit, values))
-        ):
+        # "team_id" names the table of teams. "manager_id" only extends the name of its key, "id".
+        names_table = own != theirs and any(word[:4] == name[:4] for word in said for name in relation_words(theirs))
+        extends_key = said[-1] == known[-1] and (len(said) > len(known) or said == known and len(said) > 1)
+        is_own_id = column in self.ids and len(said) <= len(known)
+        if not names_table and (is_own_id or not extends_key and all(map(str.isdigit, values))):
             return 0
         found = self.memory.keys(values)
         share = sum((self.relations[key], True) in keys for keys in found.values()) / len(values)
         role, rows = self.embed([" ".join(said[:-1] or said), " ".join(relation_words(theirs))])  # manager, staff
-        return (share >= 0.7) * (share + about + 0.5 * (said == known) + max(0, float(role @ rows)))
+        return share + names_table + 0.5 * (said == known) + max(0, float(role @ rows)) if share >= JOINED else 0
 
     @cached_property
     def short_names(self) -> dict[str, str]:

@@ -5,7 +5,8 @@ from random import Random
 from typing import NamedTuple
 
 from kvmemnet.memory.facts import Memory
-from kvmemnet.memory.tables.questions import Asked, Case, ask_of, cases_of
+from kvmemnet.memory.steps import opposite, step_of
+from kvmemnet.memory.tables.questions import Interpretation, TableQuestion, parse_question
 from kvmemnet.memory.tables.schema import Embed, Schema
 from kvmemnet.query.tables.hops import TEST
 from kvmemnet.query.tables.paths import Path
@@ -15,7 +16,7 @@ from kvmemnet.training.practice.tables.grammar import Step
 from kvmemnet.training.practice.tables.meanings import Meaning, Meanings
 from kvmemnet.training.practice.tables.worlds import Kind, World, columns_of, phrases, specs
 
-RIVALS = 2  # wrong cases beside the right ones
+RIVALS = 2  # wrong interpretations beside the right ones
 
 
 class SmallMemory(Memory):
@@ -30,8 +31,8 @@ class SmallMemory(Memory):
 
 
 class Example(NamedTuple):
-    asked: Asked
-    cases: list[Case]
+    asked: TableQuestion
+    interpretations: list[Interpretation]
     right: list[Path]  # none if the question is to be declined
 
 
@@ -42,7 +43,7 @@ class Practice:
 
     def number(self, step: Step) -> int | None:
         relation = self.schema.numbers.get(step.column.relation)
-        return None if relation is None else 2 * relation + step.reverse
+        return None if relation is None else step_of(relation, step.reverse)
 
     def name(self, kind: Kind, step: Step | None) -> tuple[str, bool]:
         """A name for a mention, mostly one that the step can start from, and whether it is a row's id."""
@@ -79,27 +80,29 @@ class Practice:
                 spans[int(word[1])], word = (before, before + len(words(name))), name + word[2:]
             said.append(word)
         text = " ".join(said)
-        asked = ask_of(self.schema, text.lower() if random.random() < 0.35 else text)
-        case = tuple(
+        asked = parse_question(self.schema, text.lower() if random.random() < 0.35 else text)
+        mentions = tuple(
             next((m for m in asked.mentions if m[:2] == spans.get(place) and (m.via is not None) == by_id), None)
             for place, (_, by_id) in enumerate(names)
         )
-        right = self.routes(meaning, case)  # type: ignore[arg-type]
-        rivals = [rival for rival in cases_of(asked) if rival not in [found for found, _ in right]]
-        rivals.sort(key=lambda rival: random.random() + 0.3 * len(rival) - 0.5 * any(m in case for m in rival))
-        cases = [found for found, _ in right] + rivals[: RIVALS + (not right)]
-        return Example(asked, cases, [route._replace(case=number) for number, (_, route) in enumerate(right)])
+        right = self.routes(meaning, mentions)  # type: ignore[arg-type]
+        rivals = [rival for rival in asked.interpretations() if rival not in [found for found, _ in right]]
+        rivals.sort(key=lambda rival: random.random() + 0.3 * len(rival) - 0.5 * any(m in mentions for m in rival))
+        interpretations = [found for found, _ in right] + rivals[: RIVALS + (not right)]
+        return Example(
+            asked, interpretations, [route._replace(interpretation=number) for number, (_, route) in enumerate(right)]
+        )
 
-    def routes(self, meaning: Meaning, case: Case) -> list[tuple[Case, Path]]:
+    def routes(self, meaning: Meaning, mentions: Interpretation) -> list[tuple[Interpretation, Path]]:
         """Each way of reading the question that gives its answer."""
         steps = [self.number(step) for step in [*meaning.steps, *filter(None, [meaning.condition])]]
         known = tuple(step for step in steps if step is not None)
-        if not meaning.steps or len(known) < len(steps) or None in case:
+        if not meaning.steps or len(known) < len(steps) or None in mentions:
             return []
         condition = known[-1] if meaning.condition else None
-        routes = [(case, Path(0, known[: len(meaning.steps)], meaning.ending, condition))]
+        routes = [(mentions, Path(0, known[: len(meaning.steps)], meaning.ending, condition))]
         if meaning.ending == TEST:
-            routes.append((case[::-1], Path(0, tuple(step ^ 1 for step in known[::-1]), TEST)))
+            routes.append((mentions[::-1], Path(0, tuple(map(opposite, known[::-1])), TEST)))
         elif condition is not None and meaning.steps[0].reverse:
-            routes.append((case[::-1], Path(0, (condition, *known[1:-1]), meaning.ending, known[0])))
+            routes.append((mentions[::-1], Path(0, (condition, *known[1:-1]), meaning.ending, known[0])))
         return routes

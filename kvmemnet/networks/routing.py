@@ -10,14 +10,15 @@ from kvmemnet.answer.reader.wording import ranking
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.prose.document_rows import document_relations, in_document
 from kvmemnet.networks import Network
-from kvmemnet.networks.fit import drops_rank, path_fits, unexplained
 from kvmemnet.networks.model import Model
-from kvmemnet.networks.trained import Trained
+from kvmemnet.networks.relevance import drops_rank, path_fits, unexplained
+from kvmemnet.networks.trained import TrainedNetwork
 from kvmemnet.readers.cells import is_figure
 from kvmemnet.records import Fact, Kind, Question
+from kvmemnet.settings import MIN_CONFIDENCE
 
 if TYPE_CHECKING:
-    from kvmemnet.networks.tables import Tables
+    from kvmemnet.networks.tables import TableNetwork
 
 CHUNK = 1000  # questions at a time
 SURE = 0.9  # an answer this confident is not put to a slower network
@@ -25,21 +26,21 @@ SURE = 0.9  # an answer this confident is not put to a slower network
 
 @dataclass
 class _Search:
-    """The best guess so far at one question."""
+    """The best guess so far at one question, and which networks suit it."""
 
     question: Question
+    for_stories: bool
+    for_prose: bool
     guess: Guess = NO_GUESS
-    least: float = 1.0  # the threshold of the network that made it
     ignored: set[str] = field(default_factory=set)  # the question's terms that a document's table did not use
 
     @property
     def settled(self) -> bool:
         return self.guess.confidence >= SURE and not self.ignored
 
-    def offer(self, guess: Guess, least: float, preferred: bool = False) -> None:
-        held = self.guess.confidence
-        if preferred or (guess.confidence >= least, guess.confidence) >= (held >= self.least, held):
-            self.guess, self.least = guess, least
+    def offer(self, guess: Guess, preferred: bool = False) -> None:
+        if preferred or guess.confidence >= self.guess.confidence:
+            self.guess = guess
 
     def explains_more(self, guess: Guess) -> bool:
         """Whether a guess from prose accounts for more of the question than the table's did."""
@@ -49,7 +50,7 @@ class _Search:
         return len(unexplained(self.question.text, evidence)) < len(self.ignored)
 
 
-class Choice:
+class Router:
     """Each network loads when a question first needs it, so a story never waits for a pretrained encoder."""
 
     def __init__(self, memory: Memory) -> None:
@@ -58,60 +59,66 @@ class Choice:
         self._document_tables = -1, False  # a version of memory, and whether it has any
 
     @cached_property
-    def stories(self) -> Trained:
-        return Trained(Model.open("stories"), self.memory, strict=False)
+    def stories(self) -> TrainedNetwork:
+        return TrainedNetwork(Model.open("stories"), self.memory, strict=False)
 
     @cached_property
-    def tables(self) -> "Tables":
-        from kvmemnet.networks.tables import Tables
+    def tables(self) -> "TableNetwork":
+        from kvmemnet.networks.tables import TableNetwork
 
-        return Tables(self.memory)
+        return TableNetwork(self.memory)
 
     @cached_property
     def prose(self) -> Network:
-        from kvmemnet.networks.prose import Prose
+        from kvmemnet.networks.prose import ProseNetwork
 
-        return Prose(self.memory)
+        return ProseNetwork(self.memory)
 
-    def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[tuple[Guess, float]]:
-        """Each guess, with the default threshold of the network that made it."""
+    def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
+        """Asks the quickest network first, and the next only while the answer is in doubt."""
         for start in range(0, len(questions), CHUNK):
-            yield from self._best(questions[start : start + CHUNK], cite)
+            searches = self._searches(questions[start : start + CHUNK])
+            self._ask_stories([search for search in searches if search.for_stories], cite)
+            if self.memory.relations():
+                self._ask_tables([search for search in searches if not search.settled], cite)
+            self._ask_prose([search for search in searches if search.for_prose and not search.settled], cite)
+            yield from (search.guess for search in searches)
 
-    def _best(self, questions: Sequence[Question], cite: bool) -> list[tuple[Guess, float]]:
-        tabled = bool(self.memory.relations())
-        in_documents = tabled and self._has_document_tables()
-        shared = self._kinds() | {"document"} if in_documents else self._kinds()
-        kinds = [shared | {fact.kind for fact in (question.context or ())[:1]} for question in questions]
-        prose = ["document" in own or "story" in own and self.stories.unread(q) for q, own in zip(questions, kinds)]
-        searches = [_Search(question) for question in questions]
+    def _searches(self, questions: Sequence[Question]) -> list[_Search]:
+        has_tables, shared = bool(self.memory.relations()), self._kinds()
+        if has_tables and self._has_document_tables():
+            shared = shared | {"document"}
+        searches = []
+        for question in questions:
+            kinds = shared | {question.context[0].kind} if question.context else shared
+            for_prose = "document" in kinds or "story" in kinds and self.stories.unread(question)
+            # Beside other kinds of memory, the story model gets only the questions that it was trained for.
+            has_rivals = has_tables or for_prose
+            for_stories = "story" in kinds and (not has_rivals or self.stories.reads(question.text))
+            searches.append(_Search(question, for_stories, for_prose))
+        return searches
 
-        def consult(network: Callable[[], Network], suited: Sequence[bool]) -> Iterator[tuple[_Search, Guess]]:
-            asked = [search for search, suits in zip(searches, suited) if suits and not search.settled]
-            return zip(asked, network().guesses([search.question for search in asked], cite) if asked else ())
-
-        # Beside other kinds of memory, the story model gets only the questions that it was trained for.
-        told = zip(questions, kinds, prose)
-        story = ["story" in own and (not (tabled or other) or self.stories.reads(q.text)) for q, own, other in told]
-        for search, guess in consult(lambda: self.stories, story):
+    def _ask_stories(self, searches: list[_Search], cite: bool) -> None:
+        for search, guess in _asked(lambda: self.stories, searches, cite):
             if not self.stories.passed_over(search.question, guess.answers):
-                search.offer(guess, self.stories.min_confidence)
-        for search, guess in consult(lambda: self.tables, [tabled] * len(questions)):
+                search.offer(guess)
+
+    def _ask_tables(self, searches: list[_Search], cite: bool) -> None:
+        for search, guess in _asked(lambda: self.tables, searches, cite):
             if self._is_doubtful(search.question.text, guess):
                 guess = guess._replace(confidence=0.0)
-            checked = self._checked(search, guess) if in_documents else guess
-            search.offer(checked, self.tables.min_confidence)
-        for search, guess in consult(lambda: self.prose, prose):
-            least = self.prose.min_confidence
-            search.offer(guess, least, preferred=guess.confidence >= least and search.explains_more(guess))
-        return [(search.guess, search.least) for search in searches]
+            search.offer(self._checked(search, guess) if self._has_document_tables() else guess)
+
+    def _ask_prose(self, searches: list[_Search], cite: bool) -> None:
+        for search, guess in _asked(lambda: self.prose, searches, cite):
+            search.offer(guess, preferred=guess.confidence >= MIN_CONFIDENCE and search.explains_more(guess))
 
     def _is_doubtful(self, question: str, guess: Guess) -> bool:
         """The table network may leave out a word that ranks, or take a figure from whichever column is nearest."""
         columns = (relation.name for relation in self.memory.relations())
         if len(guess.answers) > 1 and ranking(question) and drops_rank(question, guess.trace().evidence, columns):
             return True
-        if guess.confidence < self.tables.min_confidence or not all(map(is_figure, guess.answers)):
+        if guess.confidence < MIN_CONFIDENCE or not all(map(is_figure, guess.answers)):
             return False
         cells = guess.trace().evidence
         is_read = any(cell.title is not None and cell.triple and cell.triple[2] in guess.answers for cell in cells)
@@ -120,7 +127,7 @@ class Choice:
     def _checked(self, search: _Search, guess: Guess) -> Guess:
         """A table in a document is also asked about the prose around it, and may not notice."""
         question = search.question.text
-        cells = guess.trace().evidence if guess.confidence >= self.tables.min_confidence else []
+        cells = guess.trace().evidence if guess.confidence >= MIN_CONFIDENCE else []
         if not any(map(in_document, cells)):
             return guess
         if not path_fits(question, cells, guess.answers, self.tables.vectors):
@@ -134,7 +141,14 @@ class Choice:
         return self._document_tables[1]
 
     def _kinds(self) -> set[Kind]:
+        """Of memory's sentences. While their list only grows, only the new ones are looked at."""
         (facts, count, kinds), now = self._seen, self.memory.sentences
-        count, kinds = (count, kinds) if facts is now else (0, set())
+        if facts is not now:
+            count, kinds = 0, set()
         self._seen = now, len(now), kinds | {fact.kind for fact in now[count:]}
         return self._seen[2]
+
+
+def _asked(network: Callable[[], Network], searches: list[_Search], cite: bool) -> Iterator[tuple[_Search, Guess]]:
+    """Each search with this network's guess. The network is not loaded for none."""
+    return zip(searches, network().guesses([search.question for search in searches], cite) if searches else ())

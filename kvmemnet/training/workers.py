@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from kvmemnet.evaluation.scores import score
+from kvmemnet.answer.confidence import Checked
+from kvmemnet.evaluation.scores import credit
 from kvmemnet.networks.model import Model
 from kvmemnet.records import Fact, Progress, Question
 from kvmemnet.system import processes
@@ -38,16 +39,18 @@ class Worker:
         self.optimiser.collect()
         return loss.numpy(force=True)
 
-    def check(self, rows: np.ndarray) -> float:
-        """How many of these validation questions are answered right."""
+    def check(self, rows: np.ndarray) -> list[Checked]:
+        """How each of these validation questions is answered."""
         guesses = self.model.guesses(self.held_out, rows) if self.held_out else ()
-        scores = [score(self.validation[row], guess.answers) for row, guess in zip(rows, guesses)]
+        checked = [
+            Checked(guess.confidence, credit(self.validation[row], guess.answers)) for row, guess in zip(rows, guesses)
+        ]
         self.model.train()
-        return sum(found.accuracy for found in scores if found)
+        return checked
 
 
-class Team:
-    """A team of one."""
+class Workers:
+    """The processes of a run. This plainest kind has only the leader."""
 
     size = 1
 
@@ -65,7 +68,7 @@ class Team:
         pass
 
 
-class Cores(Team):
+class ForkedWorkers(Workers):
     """Forked processes, whose weights and gradients lie in shared memory."""
 
     def __init__(self, worker: Worker, size: int) -> None:
@@ -89,7 +92,7 @@ class Cores(Team):
         self.forks.close()
 
 
-class Ranks(Team):
+class TorchrunWorkers(Workers):
     """The processes of torchrun. Only the leader needs the model's folder."""
 
     def __init__(self, worker: Worker) -> None:
@@ -102,12 +105,14 @@ class Ranks(Team):
         return self.order(last)
 
     def follow(self) -> Progress:
+        """What every process but the leader does, until the run ends."""
         while not isinstance(order := self.order(None), Progress):
             self.take_part(*order)
         return order
 
-    def order(self, leaders: object) -> Any:
-        return processes.by_first(lambda: leaders)
+    def order(self, from_leader: object) -> Any:
+        """Every process gets what the leader passes."""
+        return processes.by_first(lambda: from_leader)
 
     def take_part(self, task: str, jobs: Sequence[tuple]) -> list[Any]:
         optimiser = self.worker.optimiser
@@ -119,8 +124,8 @@ class Ranks(Team):
         return results
 
 
-def team_for(worker: Worker) -> Team:
+def workers_for(worker: Worker) -> Workers:
     if processes.size() > 1:
-        return Ranks(worker)
+        return TorchrunWorkers(worker)
     size = min(processes.cores(), worker.model.settings.batch // LEAST_PART)
-    return Cores(worker, size) if size > 1 and len(worker.optimiser.weights) < MOST_WEIGHTS else Team(worker)
+    return ForkedWorkers(worker, size) if size > 1 and len(worker.optimiser.weights) < MOST_WEIGHTS else Workers(worker)
