@@ -13,6 +13,7 @@ from kvmemnet.memory.store.writing import Added
 from kvmemnet.networks import Network
 from kvmemnet.networks.model import Model
 from kvmemnet.networks.routing import Router
+from kvmemnet.networks.story import StoryNetwork
 from kvmemnet.networks.trained import TrainedNetwork
 from kvmemnet.readers import MAX_QUESTION, sentences
 from kvmemnet.records import Answer, Fact, Question
@@ -24,11 +25,11 @@ TYPED = "typed"  # the source of facts that came from no file; their lines are n
 class Answerer:
     def __init__(self, model: Model | None, memory: Memory, min_confidence: float | None = None) -> None:
         """Without a model, each question goes to the networks that suit the memory."""
-        Settings().changed(min_confidence=min_confidence or 0)
+        Settings().changed(min_confidence=min_confidence or 0)  # refuses one that is out of range
         usual = model.settings.min_confidence if model else MIN_CONFIDENCE
         self.model, self.memory = model, memory
         self.min_confidence = usual if min_confidence is None else min_confidence
-        self.network: Network = TrainedNetwork(model, memory) if model else Router(memory)
+        self.network = _network(model, memory)
 
     def tell(self, text: str) -> list[Fact]:
         """Remembers sentences, or triples written as `subject | relation | object`, one a line."""
@@ -66,6 +67,12 @@ class Answerer:
             check_text(question)
         self.memory.refresh()
         return ((guess, guess.confidence >= self.min_confidence) for guess in self.network.guesses(questions, cite))
+
+
+def _network(model: Model | None, memory: Memory) -> Network:
+    if model is None:
+        return Router(memory)
+    return StoryNetwork(model, memory) if model.kind == "story" else TrainedNetwork(model, memory)
 
 
 def check_text(question: Question) -> None:

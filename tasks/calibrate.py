@@ -14,8 +14,8 @@ from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.sources import open_memory
 from kvmemnet.networks import Network
 from kvmemnet.networks.model import Model
+from kvmemnet.networks.story import StoryNetwork
 from kvmemnet.networks.tables import FOLDER, TableNetwork
-from kvmemnet.networks.trained import TrainedNetwork
 from kvmemnet.networks.weights import BUNDLED, Saved, save_folder
 from kvmemnet.readers import read_questions, training_sets
 from kvmemnet.settings import MIN_CONFIDENCE
@@ -55,7 +55,7 @@ def calibrate_stories(data: Path) -> None:
     model.calibration, model.settings = Calibration(), model.settings.changed(min_confidence=MIN_CONFIDENCE)
     questions = [question for _, found in training_sets([data / "babi" / "en-valid"])[1] for question in found]
     questions += read_questions(OWN / "everyday_valid.jsonl") + read_questions(data / "notes" / "typed.jsonl")
-    guesses = checked([(TrainedNetwork(model, Memory()), questions)])
+    guesses = checked([(StoryNetwork(model, Memory()), questions)])
     model.calibration = Calibration.fitted(guesses)
     model.save(BUNDLED / "stories")
     show("Stories", model.calibration, guesses)

@@ -1,5 +1,6 @@
 """Tiny stories of our own, which a network learns in seconds."""
 
+import json
 from random import Random
 
 from kvmemnet import Fact, Question, QuestionSet
@@ -23,3 +24,9 @@ def stories(count, seed=0):
         context = tuple(Fact(line, f"story {seed}.{number}", n) for n, line in enumerate(lines, 1))
         questions.append(Question(f"Where is {asked}?", context, (dict(moves)[holders[thing]],)))
     return QuestionSet("tiny", questions)
+
+
+def write(path, questions):
+    rows = [{"question": q.text, "context": [f.text for f in q.context], "answers": q.answers} for q in questions]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

@@ -14,7 +14,7 @@ from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.paper.batches import BagBatch
 from kvmemnet.query.paper import PaperOutput, embedded
-from kvmemnet.query.segments import best, largest, softmax, total
+from kvmemnet.query.segments import best, largest, log_sum_exp, softmax, total
 from kvmemnet.records import Read
 from kvmemnet.settings import Settings
 
@@ -37,10 +37,10 @@ class Candidates(nn.Module):
         """Cross-entropy, which is zero where hashing has lost the answer: B."""
         owner, count, right = batch.candidate_owner, len(output.query), batch.right
         scores = self.scores(batch, output)
-        loss = _log_sum(scores, owner, count) - _log_sum(scores[right], owner[right], count)
+        loss = log_sum_exp(scores, owner, count) - log_sum_exp(scores[right], owner[right], count)
         if self.bar:  # right candidates should lie above the bar, and wrong ones below
             margins = (self.bar(output.query)[owner, 0] - scores) * (2 * right - 1)
-            loss = loss + F.softplus(_log_sum(margins, owner, count))
+            loss = loss + F.softplus(log_sum_exp(margins, owner, count))
         loss = loss.where(total(right.long(), owner, count) > 0, 0)
         if (wanted := batch.supporting >= 0).any():  # some hop should read each supporting fact
             facts, fact = batch.supporting[wanted].unique(return_inverse=True)
@@ -72,19 +72,14 @@ class Candidates(nn.Module):
         slots = (batch.owner == row).nonzero()[:, 0]
         weights = output.weights[slots]
         strong = weights >= FAINT * weights.amax(0)
-        found = attended(weights, strong, strong.any(1), lambda n: batch.read(int(slots[n])))
+        found = attended(weights, strong, strong.any(1), lambda n: batch.describe(int(slots[n])))
         if not self.ranked:
             return found
         own = (batch.candidate_owner == row).nonzero()[:, 0]
         ranking = [(batch.spelt(candidate), float(chances[candidate])) for candidate in own.tolist()]
         last_hop = [Read(names[0], names[0], chance) for names, chance in ranking if names]
-        facts = (batch.read(slot)[0] for slot in slots[_order(weights.sum(1))].tolist())
+        facts = (batch.describe(slot)[0] for slot in slots[_order(weights.sum(1))].tolist())
         return traced([fact for fact in facts if fact.text in answers] or found.evidence, [*found.hops, last_hop])
-
-
-def _log_sum(x: Tensor, owner: Tensor, size: int) -> Tensor:
-    top = largest(x.detach(), owner, size)
-    return total((x - top[owner]).exp(), owner, size).clamp(min=1e-9).log() + top
 
 
 def _order(x: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ class Checked(NamedTuple):
     """A guess at a validation question."""
 
     score: float
-    right: float  # 1 or 0; of a set that is partly right, its F1
+    right: float  # from 0 to 1
 
 
 class Calibration(NamedTuple):

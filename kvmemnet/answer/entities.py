@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from kvmemnet.answer.evidence import Trace, traced
 from kvmemnet.answer.guess import NO_GUESS, Guess
+from kvmemnet.memory.graph.batches import GraphBatch
 from kvmemnet.memory.graph.loaded import Graph
-from kvmemnet.memory.graph.slots import GraphBatch
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.names import NO_ENTITY
 from kvmemnet.query.graph.hops import GraphOutput, Reached
-from kvmemnet.query.segments import best, largest, total
+from kvmemnet.query.segments import best, largest, log_sum_exp, total
 from kvmemnet.records import Read
 from kvmemnet.settings import Settings
 
@@ -53,15 +53,12 @@ class EntitySet(nn.Module):
         owner, sought = torch.as_tensor(batch.owner), torch.as_tensor(batch.sought != NO_ENTITY).sum(1)
         cost = torch.stack([_cost(batch, hop, sought[owner]) for hop in output.hops], 1)  # C, H
         joint = (output.topic[:, None] + output.length - cost).masked_fill(batch.decoy[:, None], -1e4)
-        # A log-sum-exp over each question's walks, and over its having no topic at all.
         no_topic = (sought > 0) * log(CHANCE)
-        peak = largest(joint.detach().amax(1), owner, batch.size).maximum(no_topic)
-        shares = (joint - peak[owner, None]).exp()
-        whole = total(shares.sum(1), owner, batch.size) + (no_topic - peak).exp()
+        likelihood = log_sum_exp(joint.logsumexp(1), owner, batch.size, extra=no_topic)
         # Each candidate pays for being a topic, and for the open gates of the hops that it is likely to take.
-        hop_taken = (shares / whole[owner, None]).detach().flip(1).cumsum(1).flip(1)
+        hop_taken = (joint - likelihood[owner, None]).detach().exp().flip(1).cumsum(1).flip(1)
         paid = F.softplus(output.topic) + SHUT * (hop_taken * output.opened).sum(1)
-        return total(paid, owner, batch.size) - whole.log() - peak
+        return total(paid, owner, batch.size) - likelihood
 
 
 def _cost(batch: GraphBatch, hop: Reached, sought: Tensor) -> Tensor:

@@ -64,7 +64,7 @@ def respond(
     """
     pooled: dict[frozenset[str], float] = defaultdict(float)
     first_found: dict[frozenset[str], PathAnswer] = {}
-    tried, whole = list[Tried](), 1.0
+    tried, whole = list[Tried](), 1.0  # the chances sum to 1, until they are reweighed
     for chance, path in paths:
         if tried and chance < FAINT:
             continue
@@ -74,12 +74,17 @@ def respond(
         if tried and max(if_found, if_missing) < NEGLIGIBLE * max(pooled.values(), default=0):
             continue
         try:
-            found = operate(
+            found = walk_and_answer(
                 Walker(schema, RIVAL_SLOTS) if pooled or chance < UNLIKELY else Walker(schema), mentions, path
             )
         except TooFar:
             continue
-        weight = if_found if found.answers else chance if found.hops[0] else if_missing
+        if found.answers:
+            weight = if_found
+        elif found.hops[0]:  # it ended after the first hop
+            weight = chance
+        else:
+            weight = if_missing
         whole += weight - chance
         tried.append(Tried(weight, found.hops))
         if found.answers:
@@ -92,8 +97,8 @@ def respond(
     return Guess(first_found[best].answers, score, partial(_trace, first_found[best], tried, whole))
 
 
-def operate(walker: Walker, mentions: Interpretation, path: Path) -> PathAnswer:
-    hops, allowed, emptied = walker.walk(mentions, path)
+def walk_and_answer(walker: Walker, mentions: Interpretation, path: Path) -> PathAnswer:
+    hops, allowed, both_found = walker.walk(mentions, path)
     last = hops[-1]
     if path.ending == LIST:
         spellings = {node.name: arrival.spelling for node, arrival in last.items()}
@@ -101,7 +106,7 @@ def operate(walker: Walker, mentions: Interpretation, path: Path) -> PathAnswer:
     if path.ending == TEST:
         met = common(walker.start(mentions[1]), last)
         return PathAnswer(["yes" if met else "no"] if last else [], hops, met or last)
-    return PathAnswer([str(len(last))] if last or emptied else [], hops, last or allowed)
+    return PathAnswer([str(len(last))] if last or both_found else [], hops, last or allowed)
 
 
 def _share(schema: Schema, mention: TableMention, step: int) -> float:

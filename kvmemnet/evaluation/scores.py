@@ -45,10 +45,10 @@ def score(question: Question, answers: Sequence[str]) -> Score | None:
     return Score(0, hit, _f1([*set(given)], [*set(wanted)]), token_f1)
 
 
-def credit(question: Question, answers: Sequence[str]) -> float:
-    """How right an answer is, for calibration. A set counts by its F1, as large sets are seldom labelled in full."""
+def credit(question: Question, answers: Sequence[str], partly: bool = False) -> float:
+    """1 if the answer is right, or else 0. With `partly`, a set counts by its F1."""
     found = score(question, answers) or WRONG
-    return found.f1 if question.match == "set" else found.accuracy
+    return found.f1 if partly and question.match == "set" else found.accuracy
 
 
 @lru_cache(100_000)

@@ -11,8 +11,8 @@ from kvmemnet.answer.candidates import Candidates
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer.pointing import Pointer
 from kvmemnet.memory.counting import learn_lexicon
+from kvmemnet.memory.graph.batches import GraphSlots
 from kvmemnet.memory.graph.lexicon import learn_graph_lexicon
-from kvmemnet.memory.graph.slots import GraphSlots
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.paper.batches import BagSlots
 from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary

@@ -30,7 +30,8 @@ SPARE = 10**7  # numbers that a configuration may call for beyond those in its f
 
 class Model(nn.Module):
     def __init__(self, kind: Kind, settings: Settings, lexicon: Lexicon, **parts: Any) -> None:
-        """`parts` replace the design's own `slots`, `query` or `answer`."""
+        """`DESIGNS` names G, O and R, and `parts` replace them. For stories, a question passes through
+        `StorySlots`, `StoryExamples.batch`, `StoryHops` (`self.query`) and `Pointer` (`self.answer`)."""
         super().__init__()
         self.kind, self.settings, self.lexicon, self.custom = kind, settings, lexicon, sorted(parts)
         self.design = DESIGNS[settings.network, kind]._replace(**parts)

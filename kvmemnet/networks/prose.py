@@ -24,14 +24,14 @@ from kvmemnet.records import Question
 from kvmemnet.system.downloads.models import EMBEDDER, JUDGE, READER, RERANKER, folder_of
 
 READS = 3  # windows read after the first, at most
-FAIR, GAP = -2, 4  # once a reading has these log odds, a window whose logit is this far behind is not read
+FAIR, GAP = -2, 4  # once a span has these log odds, a window whose logit is this far behind is not read
 RESTATEMENTS = 8  # later sentences that are read to see whether they replace the answer
 DOUBT = 2  # how much lower a restatement's log odds may be than those of the answer that it replaces
 
 
 class ProseNetwork:
     def __init__(self, memory: Memory) -> None:
-        for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs the network
+        for name in RERANKER, READER, JUDGE, EMBEDDER:  # all now, so that no later question needs a download
             folder_of(name)
         self.memory, self.weights = memory, Weights()
         self.text = DocumentText(memory, as_prose)
@@ -49,6 +49,7 @@ class ProseNetwork:
         return ProseHops(question.text, [self._own, self._shared], partial(_logits, RERANKER), partial(_logits, JUDGE))
 
     def respond(self, hops: ProseHops, found: Iterable[ScoredSpan]) -> Guess:
+        """`found` is lazy. The second hop, by meaning, happens only if `choose` is not sure of an earlier span."""
         best = self.weights.choose(found)
         if not best or wording.yes_or_no(hops.question):
             return Guess([], 0.0, partial(traced, [], hops.reads()))
@@ -80,7 +81,7 @@ class ProseNetwork:
 def spans_found(
     hops: ProseHops, weights: Weights | None = None, fits: Callable[[str, Span], bool] | None = None
 ) -> Iterator[ScoredSpan]:
-    """With `weights`, no model is run for a reading that could hardly beat the best so far."""
+    """With `weights`, no model is run for a span that could hardly beat the best so far."""
     best = top = -inf
     for hit in _windows(hops):
         if best > FAIR and hit.score < top - GAP:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from kvmemnet.answer.guess import NO_GUESS, Guess
 from kvmemnet.answer.reader.wording import ranking
 from kvmemnet.memory.facts import Memory
+from kvmemnet.memory.growing import Follower
 from kvmemnet.memory.prose.document_rows import document_relations, in_document
 from kvmemnet.networks import Network
 from kvmemnet.networks.model import Model
 from kvmemnet.networks.relevance import drops_rank, path_fits, unexplained
-from kvmemnet.networks.trained import TrainedNetwork
+from kvmemnet.networks.story import StoryNetwork
 from kvmemnet.readers.cells import is_figure
-from kvmemnet.records import Fact, Kind, Question
+from kvmemnet.records import Kind, Question
 from kvmemnet.settings import MIN_CONFIDENCE
 
 if TYPE_CHECKING:
@@ -55,12 +56,12 @@ class Router:
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
-        self._seen: tuple[list[Fact], int, set[Kind]] = [], 0, set()
+        self._kinds = Follower(set[Kind], lambda kinds, new: kinds.update(fact.kind for fact in new))
         self._document_tables = -1, False  # a version of memory, and whether it has any
 
     @cached_property
-    def stories(self) -> TrainedNetwork:
-        return TrainedNetwork(Model.open("stories"), self.memory, strict=False)
+    def stories(self) -> StoryNetwork:
+        return StoryNetwork(Model.open("stories"), self.memory, alone=False)
 
     @cached_property
     def tables(self) -> "TableNetwork":
@@ -85,7 +86,7 @@ class Router:
             yield from (search.guess for search in searches)
 
     def _searches(self, questions: Sequence[Question]) -> list[_Search]:
-        has_tables, shared = bool(self.memory.relations()), self._kinds()
+        has_tables, shared = bool(self.memory.relations()), self._kinds.of(self.memory.sentences)
         if has_tables and self._has_document_tables():
             shared = shared | {"document"}
         searches = []
@@ -105,9 +106,16 @@ class Router:
 
     def _ask_tables(self, searches: list[_Search], cite: bool) -> None:
         for search, guess in _asked(lambda: self.tables, searches, cite):
-            if self._is_doubtful(search.question.text, guess):
+            question = search.question.text
+            cells = guess.trace().evidence if guess.answers and self._has_document_tables() else []
+            # A table in a document is also asked about the prose around it, and may not notice.
+            is_in_document = any(map(in_document, cells))
+            misfits = is_in_document and not path_fits(question, cells, guess.answers, self.tables.vectors)
+            if misfits or self._is_doubtful(question, guess):
                 guess = guess._replace(confidence=0.0)
-            search.offer(self._checked(search, guess) if self._has_document_tables() else guess)
+            search.offer(guess)
+            if is_in_document and search.guess is guess and guess.confidence >= MIN_CONFIDENCE:
+                search.ignored = unexplained(question, cells)
 
     def _ask_prose(self, searches: list[_Search], cite: bool) -> None:
         for search, guess in _asked(lambda: self.prose, searches, cite):
@@ -118,35 +126,16 @@ class Router:
         columns = (relation.name for relation in self.memory.relations())
         if len(guess.answers) > 1 and ranking(question) and drops_rank(question, guess.trace().evidence, columns):
             return True
-        if guess.confidence < MIN_CONFIDENCE or not all(map(is_figure, guess.answers)):
+        if not guess.answers or not all(map(is_figure, guess.answers)):
             return False
         cells = guess.trace().evidence
         is_read = any(cell.title is not None and cell.triple and cell.triple[2] in guess.answers for cell in cells)
         return is_read and not path_fits(question, cells, guess.answers, self.tables.vectors)
 
-    def _checked(self, search: _Search, guess: Guess) -> Guess:
-        """A table in a document is also asked about the prose around it, and may not notice."""
-        question = search.question.text
-        cells = guess.trace().evidence if guess.confidence >= MIN_CONFIDENCE else []
-        if not any(map(in_document, cells)):
-            return guess
-        if not path_fits(question, cells, guess.answers, self.tables.vectors):
-            return guess._replace(confidence=0.0)
-        search.ignored = unexplained(question, cells)
-        return guess
-
     def _has_document_tables(self) -> bool:
         if self._document_tables[0] != (version := self.memory.version):
             self._document_tables = version, any(document_relations(self.memory))
         return self._document_tables[1]
-
-    def _kinds(self) -> set[Kind]:
-        """Of memory's sentences. While their list only grows, only the new ones are looked at."""
-        (facts, count, kinds), now = self._seen, self.memory.sentences
-        if facts is not now:
-            count, kinds = 0, set()
-        self._seen = now, len(now), kinds | {fact.kind for fact in now[count:]}
-        return self._seen[2]
 
 
 def _asked(network: Callable[[], Network], searches: list[_Search], cite: bool) -> Iterator[tuple[_Search, Guess]]:

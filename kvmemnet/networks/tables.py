@@ -71,14 +71,14 @@ class TableNetwork:
         self.vectors([word for question in questions for word in question.words])  # embeds them all at once
         interpretations = [question.interpretations() for question in questions]
         batch = table_batch(questions, interpretations)
-        # O
+        # O scores the paths
         with torch.no_grad():
             scores = self.hops(batch)
         totals = log_totals(scores, batch.owner, len(questions)).tolist()
         own_scores = map(Scores, *(part.split([len(own) for own in interpretations]) for part in scores))
         for question, own, scored, log_total in zip(questions, interpretations, own_scores, totals):
             paths = [(chance, path.among(question.relations)) for chance, path in likeliest(scored, own, log_total)]
-            # R
+            # R, which has O's `Walker` read the slots of only those paths that could still win
             asked_for = operation(" ".join(question.words))
             paths = [
                 (chance, path) for chance, path in paths if chance > NO_CHANCE and _gives(asked_for, question, path)

@@ -31,6 +31,11 @@ def embedded(bags: Bags, features: Tensor) -> Tensor:
     return F.embedding_bag(bags.feature, features, bags.starts, mode="sum")
 
 
+def read_values(weight: Tensor, values: Tensor, owner: Tensor, count: int) -> Tensor:
+    """o = Σ p A·Φ(v): B, D."""
+    return total(weight[..., None] * values, owner, count).flatten(1)
+
+
 class KeyValueHops(nn.Module):
     def __init__(self, lexicon: Lexicon, settings: Settings, story: bool = False) -> None:
         super().__init__()
@@ -62,8 +67,7 @@ class KeyValueHops(nn.Module):
         weights, chances = [], []
         for hop, update in enumerate(self.updates):
             weight, chance = self.address(query @ self.bilinear[hop] if self.bilinear else query, keys, batch.owner)
-            read = total(weight[..., None] * values, batch.owner, len(query)).flatten(1)  # o = Σ p A·Φ(v): B, D
-            query = (query + read) @ update  # q = R (q + o)
+            query = (query + read_values(weight, values, batch.owner, len(query))) @ update  # q = R (q + o)
             weights.append(weight.mean(1))
             chances.append(chance.mean(1))
         return PaperOutput(query, features, torch.stack(weights, 1), torch.stack(chances, 1))

@@ -25,6 +25,14 @@ def softmax(x: Tensor, owner: Tensor, size: int) -> Tensor:
     return x / total(x, owner, size).index_select(0, owner)
 
 
+def log_sum_exp(x: Tensor, owner: Tensor, size: int, extra: Tensor | None = None) -> Tensor:
+    """Of each segment's rows, and of one `extra` term for each if they are given."""
+    top = largest(x.detach(), owner, size)
+    top = top if extra is None else top.maximum(extra.detach())
+    summed = total((x - top[owner]).exp(), owner, size)
+    return top + (summed.clamp(min=1e-9) if extra is None else summed + (extra - top).exp()).log()
+
+
 def sums(x: Tensor, start: Tensor, end: Tensor) -> Tensor:
     """The sums down the columns of x, from the rows `start` up to the rows `end`.
 

@@ -42,8 +42,9 @@ class Worker:
     def check(self, rows: np.ndarray) -> list[Checked]:
         """How each of these validation questions is answered."""
         guesses = self.model.guesses(self.held_out, rows) if self.held_out else ()
+        partly = self.model.kind == "document"  # text seldom states just the members that a large set's labels list
         checked = [
-            Checked(guess.confidence, credit(self.validation[row], guess.answers)) for row, guess in zip(rows, guesses)
+            Checked(g.confidence, credit(self.validation[row], g.answers, partly)) for row, g in zip(rows, guesses)
         ]
         self.model.train()
         return checked

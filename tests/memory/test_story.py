@@ -9,7 +9,7 @@ from kvmemnet import Fact, Question
 from kvmemnet.memory.facts import Memory
 from kvmemnet.memory.story.hashing import Passages
 from kvmemnet.networks.model import Model
-from kvmemnet.networks.trained import TrainedNetwork
+from kvmemnet.networks.story import StoryNetwork
 from kvmemnet.readers import read_questions, sentences
 from kvmemnet.training.practice.stories import generate
 from kvmemnet.training.sieve import with_sieve
@@ -85,13 +85,13 @@ def test_a_long_story_follows_what_is_told_and_forgotten():
 def test_hashing_keeps_all_that_is_linked_to_the_question_and_no_more(model):
     linked = facts("Ana took the lamp. Ana went to the attic. She went to the shed. Bo went to the shed.")
     others = facts("Cyd went to the barn. Dev went to the mill.") * 200
-    story = Passages(TrainedNetwork(model, Memory()).sieve, linked[:3] + others + linked[3:])
+    story = Passages(StoryNetwork(model, Memory()).sieve, linked[:3] + others + linked[3:])
     assert story.read("Where is the lamp?") == linked
 
 
 @pytest.mark.parametrize(("note", "question"), NOTES.items())
 def test_a_note_is_left_to_another_reader(model, note, question):
-    network = TrainedNetwork(model, Memory(facts(f"Ana went to the attic. {note} Bo took the lamp.")), strict=False)
+    network = StoryNetwork(model, Memory(facts(f"Ana went to the attic. {note} Bo took the lamp.")), alone=False)
     assert not network.reads(note)
     assert network.unread(Question(question))
     assert not network.unread(Question("Where is Kwame?"))
@@ -101,23 +101,23 @@ def test_a_note_is_left_to_another_reader(model, note, question):
 @pytest.mark.parametrize("question", ["Where is Kwame?", "How old is John?", "What is John's phone number?"])
 def test_a_story_needs_no_other_reader(model, question):
     story = facts("John went to the kitchen. He smiled. It was raining. Mary picked up a mug.")
-    assert not TrainedNetwork(model, Memory(), strict=False).unread(Question(question, story))
+    assert not StoryNetwork(model, Memory(), alone=False).unread(Question(question, story))
 
 
 def test_other_kinds_of_fact_are_refused_or_passed_over(model):
     triple, titled = Fact("a | b | c", triple=("a", "b", "c")), Fact("Ana went to the barn.", title="Diary")
     memory = Memory([*facts("Ana went to the attic."), triple, titled])
-    assert next(TrainedNetwork(model, memory, strict=False).guesses([Question("Where is Ana?")], False)).answers == [
+    assert next(StoryNetwork(model, memory, alone=False).guesses([Question("Where is Ana?")], False)).answers == [
         "attic"
     ]
     with pytest.raises(kvmemnet.InputError, match="holds triples"):
-        TrainedNetwork(model, memory)
+        StoryNetwork(model, memory)
 
 
 def test_a_sieve_is_learned_from_stories(tmp_path):
     fresh = Model.open("stories")
     fresh.lexicon = with_sieve(fresh, [q for path in generate(tmp_path, 100) for q in read_questions(path)], steps=150)
-    network = TrainedNetwork(fresh, Memory())
+    network = StoryNetwork(fresh, Memory())
     assert [network.reads(text) for text in ("Zofia went to the observatory.", PROSE[0])] == [True, False]
 
 

@@ -113,6 +113,8 @@ def test_what_memory_does_not_state_is_declined(handbook, question):
     [
         ("How much did we spend in total?", "Rent was 400 and food was 90.", "400", True),
         ("How much did we spend in total?", "The total was 490.", "490", False),
+        ("What is the sum of the fees?", "The summer fee is 40 pounds.", "40 pounds", True),
+        ("How many offices are there?", "Our offices are in the city.", "the city", True),
         ("How much older is Ana than Bo?", "Ana is 40 and Bo is 30.", "40", True),
         ("How much water is in the tank?", "The tank holds 2 litres.", "2 litres", False),
         ("How many offices are there?", "We have offices in Oslo and Rome.", "Oslo and Rome", True),
@@ -127,6 +129,7 @@ def test_sums_counts_and_reasons_must_be_stated(question, sentence, answer, unst
 def test_only_questions_that_want_yes_or_no_are_taken_for_them():
     assert all(map(wording.yes_or_no, ["Isn’t it due?", "can I park here", "Does Ana sing when she cooks?"]))
     others = ["Is it red or blue?", "Can you tell me when it opens?", "Isabel lives where?", "Canada's capital?"]
+    others += ["Could you please tell me when it is due?", "Do we know where it is?", "Will's birthday is when?"]
     assert not any(map(wording.yes_or_no, others))
 
 
@@ -203,7 +206,7 @@ def test_a_growing_index_equals_a_fresh_one():
     asked = terms("descaling the water tanks")
     assert growing.by_words(asked).tolist() == ProseSlots(facts).by_words(asked).tolist()
     scanned = [number for number, slot in enumerate(growing.slots) if "tank" in slot.value]
-    assert growing.holding({"tank"}) == scanned[::-1]
+    assert list(growing.index["tank"]) == scanned
 
 
 def test_with_no_network_and_no_cache_it_says_what_to_do(tmp_path):

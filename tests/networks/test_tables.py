@@ -1,5 +1,6 @@
 """Tables and triples with no training questions, as a user meets them."""
 
+import shutil
 from random import Random
 
 import pytest
@@ -11,7 +12,7 @@ from kvmemnet.memory.sources import add_to_store, open_memory
 from kvmemnet.memory.tables.batches import table_batch
 from kvmemnet.memory.tables.questions import parse_question
 from kvmemnet.memory.tables.schema import Schema
-from kvmemnet.networks.tables import TableNetwork, Vectors
+from kvmemnet.networks.tables import FOLDER, TableNetwork, Vectors
 from kvmemnet.query.tables.hops import TableHops
 from kvmemnet.query.tables.paths import likeliest, log_totals, path_scores
 from kvmemnet.training import tables as teaching
@@ -167,3 +168,18 @@ def test_teaching_reaches_every_parameter_and_saves_weights(tmp_path, monkeypatc
 def test_a_question_past_the_limit_is_told_the_limit(caplog):
     assert kvmemnet.load(memory=FILMS).ask("Who directed Jaws" + ", please" * 62 + "?").answers == []
     assert "64 words at most" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("weights.safetensors", b"gate.bias", b"gate.bIas", "damaged.*altered"),
+        ("config.json", b'"onward"', b'"onward" ', "damaged.*altered"),
+        ("config.json", b'"format": ', b'"format": 9', "upgrade"),
+    ],
+)
+def test_the_bundled_weights_are_checked_like_a_model(tmp_path, name, old, new, message):
+    file = shutil.copytree(FOLDER, tmp_path / "copy") / name
+    file.write_bytes(file.read_bytes().replace(old, new))
+    with pytest.raises(kvmemnet.InputError, match=message):
+        TableNetwork(open_memory(FILMS), file.parent)

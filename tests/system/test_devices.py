@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 import kvmemnet
 from kvmemnet import InputError, Question, QuestionSet
 from kvmemnet.memory.sources import open_memory
-from kvmemnet.query.story.roles import Bags
+from kvmemnet.query.story.sparse import Rows
 from kvmemnet.system import devices
 from tests.paths import FIXTURES
 
@@ -90,7 +90,7 @@ def test_a_batch_moves_whole():
 
 
 def test_a_gpu_gets_the_same_sparse_gradient(monkeypatch):
-    matrix = Bags(torch.tensor([0, 2, 2, 1]), torch.tensor([0, 3, 3, 4]), torch.ones(4))
+    matrix = Rows(torch.tensor([0, 2, 2, 1]), torch.tensor([0, 3, 3, 4]), torch.ones(4))
     rows, columns = torch.arange(18.0).view(2, 3, 3)
     expected = matrix.slopes(rows, columns)
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)

@@ -14,7 +14,7 @@ from kvmemnet import InputError
 from kvmemnet.evaluation import marking
 from kvmemnet.system import processes
 from kvmemnet.training.workers import Worker
-from tests.tiny import stories
+from tests.tiny import stories, write
 
 SMALL = {"hops": 2, "width": 32, "batch": 64, "steps": 120}
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -34,12 +34,6 @@ main(["train", "train.jsonl", "--out", out, "--config", "small.toml", "--resume"
 main("evaluate a.jsonl b.jsonl --model model --json --predictions two.jsonl".split(), standalone_mode=False)
 assert main(["train", "train.jsonl", "--out", "model"], standalone_mode=False) == 2
 """
-
-
-def write(path, questions):
-    rows = [{"question": q.text, "context": [f.text for f in q.context], "answers": q.answers} for q in questions]
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
 
 
 def children():

@@ -10,6 +10,7 @@ import pytest
 import kvmemnet
 from examples import own_hops
 from kvmemnet import Fact, InputError, Question, QuestionSet
+from kvmemnet.answer.confidence import Checked
 from kvmemnet.training import start
 from kvmemnet.training.start import split
 from kvmemnet.training.workers import Worker
@@ -120,7 +121,12 @@ def test_the_same_seed_gives_the_same_model_even_when_interrupted(tmp_path):
 @pytest.mark.parametrize(("last", "kept"), [(0.995, 0.995), (0.9, 1)])
 def test_earlier_weights_are_kept_only_if_clearly_better(tmp_path, monkeypatch, last, kept):
     accuracies = iter([1, last])
-    monkeypatch.setattr(Worker, "check", lambda _, rows: next(accuracies) * len(rows))
+
+    def check(_, rows):
+        right = round(next(accuracies) * len(rows))
+        return [Checked(1.0, row < right) for row in range(len(rows))]
+
+    monkeypatch.setattr(Worker, "check", check)
     monkeypatch.setattr(start, "HELD_OUT", 0.5)
     assert kvmemnet.train(stories(2000), tmp_path, steps=2, **SMALL).accuracy == pytest.approx(kept)
 

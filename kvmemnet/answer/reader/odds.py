@@ -14,10 +14,20 @@ HOPELESS, REJECTED = -12, -6  # below this margin the judge is not asked, and is
 ACCEPTED = 7
 
 
+class Signs(NamedTuple):
+    """Of whether a span is in the right place."""
+
+    margin: float  # the reader's
+    relevance: float  # the reranker's logit for the span's sentence
+    verdict: float  # the judge's
+    stranger: bool  # the question has a name that memory never mentions
+    echo: float  # the share of the span that only repeats the question
+
+
 class ScoredSpan(NamedTuple):
     hit: Hit
     span: Span
-    signs: tuple[float, ...]
+    signs: Signs
 
     @property
     def sharpness(self) -> float:
@@ -27,22 +37,19 @@ class ScoredSpan(NamedTuple):
 
 
 def scored(hops: ProseHops, hit: Hit, span: Span, hopeful: bool = False) -> ScoredSpan:
-    """The signs: the reader's margin, the reranker's and the judge's logits for the span's sentence, a name in the
-    question that memory never mentions, and the share of the answer that only echoes the question.
-
-    If `hopeful`, the judge is not asked, and is taken to give its highest logit."""
+    """If `hopeful`, the judge is not asked, and is taken to give its highest logit."""
     names = terms(" ".join(word for word in WORD.findall(hops.question)[1:] if not word.islower()))
     stranger = not all(any(name in memory.index for memory in hops.matches) for name in names)
     said = terms(span.text)
     echo = len(said & terms(hops.question)) / max(1, len(said))
     verdict = REJECTED if span.margin <= HOPELESS else ACCEPTED if hopeful else hops.verdict(span.slots[0].key)
-    return ScoredSpan(hit, span, (span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
+    return ScoredSpan(hit, span, Signs(span.margin, hops.relevance(span.slots[:1])[0], verdict, stranger, echo))
 
 
 class Weights(NamedTuple):
     """Three logistic regressions, each with its bias first."""
 
-    place: Sequence[float] = (-1.63, 0.12, 0.12, 0.3, -2.13, -1.9)  # that a reading is the right place, from its signs
+    place: Sequence[float] = (-1.63, 0.12, 0.12, 0.3, -2.13, -1.9)  # that a span is the right place, from its signs
     chosen: Sequence[float] = (1.25, 0.8)  # the same, given that it was the best of its question
     ends: Sequence[float] = (0.27, 0.82)  # that its ends are right too, from its sharpness
 
@@ -50,6 +57,7 @@ class Weights(NamedTuple):
         return _linear(self.place, *span.signs)
 
     def choose(self, spans: Iterable[ScoredSpan]) -> ScoredSpan | None:
+        """The likeliest span. It takes no more of them once one is sure."""
         made = []
         for span in spans:
             made.append(span)

@@ -8,15 +8,18 @@ from kvmemnet.readers.words import fold
 
 # These match folded text, so "isn't" is "isn t".
 _YES_OR_NO = re.compile(
-    r"(?:(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must)n?|am|can|will|won t|may|shall) "
-    r"(?!.*\b(?:or|what|which|who|whom|whose|how|why)\b|(?:you|anyone) (?:tell|know|say|name|remind)\b)"
+    r"(?:(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must)n?"
+    r"|am|can|will(?! s )|won t|may(?! s )|shall) "
+    r"(?!.*\b(?:or|what|which|who|whom|whose|how|why)\b|(?:you|anyone) (?:please )?(?:tell|know|say|name|remind)\b"
+    r"|.*\b(?:tell me|know) (?:when|where)\b)"
 )
 _ARITHMETIC = re.compile(
     r"\b(?:sum|combined|altogether|average|(?<=\bin )total|total(?= .*\b(?:and|all|both)\b)|difference(?= between))\b"
     r"|(?<=\bhow (?:many|much) )(?:more|less|fewer|\w+er(?= .*\bthan\b))\b"
 )
 _QUANTITY = re.compile(
-    r"\d|\b(?:no|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|single|both"
+    r"\d|\b(?:no|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|single|both"
+    r"|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     r"|once|twice|half|third|quarter|pair|few|several|many|most|all|(?:dozen|hundred|thousand|\w+illion)s?)\b"
 )
 _CAUSE = re.compile(r"\b(?:because|since|as|due|owing|for|to|by|from|after|when|if|with|of|\w+ing)\b")
@@ -53,7 +56,8 @@ def unstated(question: str, span: Span) -> bool:
     asked, answer, said = fold(question), fold(span.text), fold(" ".join(slot.key for slot in span.slots))
     if re.search(r"\bhow many\b", asked) and not _QUANTITY.search(answer):
         return True
-    if operation(question) not in said and _QUANTITY.search(answer):
+    asks_for = operation(question)
+    if asks_for and asks_for not in said.split() and _QUANTITY.search(answer):
         return True
     if asked.startswith(("why ", "how come ")):
         lead = said.partition(answer)[0].split()[-3:] + answer.split()[:2]

@@ -50,7 +50,7 @@ class BagBatch(NamedTuple):
     candidate_owner: Tensor  # C -> B
     right: Tensor  # C
     spelt: Callable[[int], list[str]]  # a candidate's members
-    read: Callable[[int], tuple[Fact, str, str]]  # a slot's fact, key and value
+    describe: Callable[[int], tuple[Fact, str, str]]  # a slot's fact, key and value
 
 
 class BagSlots:
@@ -100,7 +100,7 @@ class BagExamples:
         numbers, texts = BagNumbers(memory), Numbering()
         self._hash(numbers)
         self.told = np.array([len(question.context or ()) for question in questions])
-        self.sizes = self.read.sizes
+        self.sizes = self.slots.sizes
 
         # The bag of each slot's key and of its value.
         self.key = np.array([numbers.of_words(entry.key) for entry in self.entries], np.int64)
@@ -117,7 +117,7 @@ class BagExamples:
         self.tokens, self.codes = Ragged.of(list(numbers.bags)), numbers.codes(self.settings.width)
 
     def _hash(self, numbers: BagNumbers) -> None:
-        """Finds each question's bag (`asked`), its slots (`read`) and their positions in its context (`place`)."""
+        """Finds each question's bag (`asked`), its `slots` and their positions in its context (`place`)."""
         memory = self.memory
         alone = cache(lambda text, triple, title: memory.alone(Fact(text, triple=triple, title=title)))
         asked, read, places = [], [], []
@@ -130,12 +130,12 @@ class BagExamples:
             places.append([SHARED] * len(shared) + [place for _, place in own])
         self.entries: list[Entry] = list({id(entry): entry for entries in read for entry in entries}.values())
         number = {id(entry): n for n, entry in enumerate(self.entries)}
-        self.read = Ragged.of([[number[id(entry)] for entry in entries] for entries in read])
+        self.slots = Ragged.of([[number[id(entry)] for entry in entries] for entries in read])
         self.asked, self.place = np.array(asked), Ragged.of(places)
 
     def batch(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> BagBatch:
         """With a random generator the batch is for training, and treats some known words as unknown."""
-        read, place = self.read.take(rows), self.place.take(rows).values
+        read, place = self.slots.take(rows), self.place.take(rows).values
         slot, owner = read.values, read.owners
         text, candidate_owner, right = self._candidates(rows, slot, owner)
 
@@ -167,7 +167,7 @@ class BagExamples:
             candidate_owner=from_numpy(candidate_owner),
             right=from_numpy(right),
             spelt=partial(self._members, text),
-            read=lambda n: self._described(rows[owner[n]], slot[n], place[n]),
+            describe=lambda n: self._described(rows[owner[n]], slot[n], place[n]),
         )
 
     def _candidates(self, rows: np.ndarray, slot: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, ...]:

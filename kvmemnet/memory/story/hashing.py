@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kvmemnet.memory.index import Index
+from kvmemnet.memory.stems import stem
 from kvmemnet.memory.story.sieve import Sieve, Verdict
 from kvmemnet.records import Fact
 
 WHOLE = 300  # sentences; a longer story is hashed
 ROUNDS = 3  # of hashing: from a thing to its holder, to where they went, to whoever else did
-STEM = 4  # letters
+SHORT = 3  # letters
 # A sentence that follows an abbreviation or an ellipsis arrives joined to the one before.
 _TAIL = re.compile(r".*[.!?…]\S{0,3} (?=[A-Z]\w* \w+ \w)")
 
@@ -76,10 +77,11 @@ class Passages:
         # Among prose, only what is plainly a fact is read. In a story, the doubtful is read too.
         if verdict != Verdict.FACT and (verdict == Verdict.PROSE or not self._among_facts(place)):
             return
-        named = self._named_before_pronoun(self.facts[place].text)
-        continues_passage = named is not None and passages and passages[-1][-1] == place - 1
+        names_before = self._named_before_pronoun(self.facts[place].text)
+        has_pronoun = names_before is not None
+        continues_passage = has_pronoun and passages and passages[-1][-1] == place - 1
         if not continues_passage:
-            if named is not None and named < 2:  # unlike "Ana took the lamp and dropped it", it cannot stand alone
+            if names_before in (0, 1):  # unlike "Ana took the lamp and dropped it", it cannot stand alone
                 if place == 0 or self.verdicts[place - 1] != Verdict.CHATTER:
                     return
                 new.insert(0, place - 1)  # "Ana smiled. She went to the shed."
@@ -102,18 +104,20 @@ class Passages:
 
     def unread(self, question: str) -> bool:
         """Whether the answer may lie in a sentence that is no fact. One that is beside the point does not count."""
+        if self.counts[Verdict.FACT] == len(self.facts):  # so a plain story never waits for the stemmer
+            return False
         if 2 * self.counts[Verdict.PROSE] + self.counts[Verdict.DOUBTFUL] > len(self.facts):
             return True
         for place in range(self._stemmed, len(self.facts)):
             if self.verdicts[place] != Verdict.FACT:
                 self._by_stem.add(place, self._stems(self.facts[place].text))
         self._stemmed = len(self.facts)
-        skilled = self.sieve.judge(question) >= Verdict.CHATTER
-        stems = self._stems(" ".join(self._names(question)) if skilled else question)
-        shared = Counter(place for stem in stems for place in self._by_stem[stem]).items()
-        if skilled:
-            return any(self.verdicts[place] < Verdict.CHATTER and count == len(stems) for place, count in shared)
-        return any(self.verdicts[place] < Verdict.CHATTER or count > 1 for place, count in shared)
+        is_trained_kind = self.sieve.judge(question).is_story
+        stems = self._stems(" ".join(self._names(question)) if is_trained_kind else question)
+        shared = Counter(place for root in stems for place in self._by_stem[root]).items()
+        if is_trained_kind:
+            return any(not self.verdicts[place].is_story and count == len(stems) for place, count in shared)
+        return any(not self.verdicts[place].is_story or count > 1 for place, count in shared)
 
     def passed_over(self, question: str, answer: str) -> bool:
         """Whether, in a short story, a sentence that is not read has the last word on a fact that gives the answer."""
@@ -123,9 +127,9 @@ class Passages:
         about = [place for place, fact in enumerate(self.facts) if names <= self._names(fact.text)]
         if not any(self.verdicts[place] == Verdict.FACT for place in about):
             return False
-        return self.verdicts[about[-1]] < Verdict.CHATTER and self.facts[about[-1]] not in self.read(question)
+        return not self.verdicts[about[-1]].is_story and self.facts[about[-1]] not in self.read(question)
 
     def _stems(self, text: str) -> set[str]:
         """Short common words say nothing of the topic."""
         symbols = self.lexicon.symbols(text)
-        return {word[:STEM] for word in symbols if len(word) >= STEM or word not in self.lexicon.common}
+        return {stem(word) for word in symbols if len(word) > SHORT or word not in self.lexicon.common}

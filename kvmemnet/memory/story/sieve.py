@@ -19,6 +19,10 @@ class Verdict(IntEnum):
     CHATTER = 2  # belongs to a story, but tells nothing that the model follows, or not plainly
     FACT = 3
 
+    @property
+    def is_story(self) -> bool:
+        return self >= Verdict.CHATTER
+
 
 def cues(text: str, known: Collection[str]) -> list[str]:
     """The sentence's marks and its runs of one to three words, unknown words blanked. Each starts with its length."""

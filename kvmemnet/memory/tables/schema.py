@@ -23,7 +23,6 @@ PROBES, SHOWN = 60, 8  # of its names: those whose keys are looked up, and those
 NAME_WORDS = 3
 WHOLE_SENSES = 4  # embeddings of a relation: its name, values, subjects and what a row is called. NAME_WORDS follow
 RARE = 0.1  # a share of a sample that may be chance
-TRAITS = 7
 SPARSEST = 0.25  # no onward share counts beside a best of less than this
 JOINED = 0.7  # share of a column's values that must be ids of the table that it points at
 _CODE = re.compile(r"\d+|[A-Z]{2,6}|[^\W\d][\w-]*\d[\w-]*")
@@ -35,6 +34,21 @@ class Sample(NamedTuple):
     values: list[str]
     naming: bool  # this column holds the names of the rows
     unique: bool  # no two rows share a value
+
+
+class Traits(NamedTuple):
+    """What a relation's sample looks like."""
+
+    in_table: bool
+    naming: bool
+    digits: float  # share of the values' characters
+    years: float  # share of the values that hold one
+    several: bool  # values for one subject
+    coherence: float  # how far the values are all of a kind
+    nouns: float  # how much more often the values are in lower case than the subjects
+
+
+TRAITS = len(Traits._fields)
 
 
 class Schema:
@@ -79,7 +93,7 @@ class Schema:
         counts = Counter(onward for keys in found.values() for onward in self.steps(keys))
         return {onward: count / len(found) for onward, count in counts.items()}
 
-    def _describe(self, number: int) -> tuple[np.ndarray, list[float]]:
+    def _describe(self, number: int) -> tuple[np.ndarray, Traits]:
         """The relation's senses and traits."""
         table, sample = self.relations[number].table, self.sample(number)
         values, subjects = self.reached(forwards(number), SHOWN), self.reached(backwards(number), SHOWN)
@@ -95,7 +109,7 @@ class Schema:
         years = fmean([any(len(word) == 4 and "1" < word < "21" for word in fold(value).split()) for value in values])
         several = len(set(sample.subjects)) < 0.8 * len(sample.subjects)
         common = max(0, fmean(map(str.islower, values)) - fmean(map(str.islower, subjects)))  # nouns, and not names
-        return senses, [bool(table), sample.naming, digits, years, several, 4 * coherence[0, 0] - 2.5, common]
+        return senses, Traits(bool(table), sample.naming, digits, years, several, 4 * coherence[0, 0] - 2.5, common)
 
     def _view(self, numbers: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The senses, traits and onward shares of these relations."""

@@ -1,5 +1,7 @@
 """Each hop hashes keys again from the entities now active, gates them by the query, and reads their values.
 
+Unlike the paper's, each hop's query comes from the question alone. What was read changes only the active entities.
+
 W wordings, T words, C candidates, H hops, D width, P distinct patterns of a hop, K keys, N slots,
 A active entities. Weights are logarithms. No parameter belongs to an entity.
 """
@@ -13,8 +15,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from kvmemnet.memory.graph.batches import TRAITS, GraphBatch
 from kvmemnet.memory.graph.links import PLACES
-from kvmemnet.memory.graph.slots import TRAITS, GraphBatch
 from kvmemnet.memory.lexicon import GAP, UNKNOWN, Lexicon
 from kvmemnet.memory.names import NO_ENTITY
 from kvmemnet.memory.steps import step_of
@@ -79,6 +81,7 @@ class GraphHops(nn.Module):
         self.embedding.weight.data *= 0.3
         self.reader = nn.GRU(width, width, bidirectional=True, batch_first=True)
         self.start = nn.Linear(2 * width, width)
+        # These three attend to the question's words, and not to the slots. Saved models fix their names.
         self.memory = nn.Linear(2 * width, 2 * width)
         self.address = nn.ModuleList(nn.Linear(width, width) for _ in range(self.hops))
         self.update = nn.Linear(2 * width, width)
@@ -98,7 +101,7 @@ class GraphHops(nn.Module):
         for number, query in enumerate(queries):
             least = FAINT - goes_this_far[:, number]  # C: the weight that a path needs to matter
             keys = _hashed(batch, reached, least)
-            weight, gates = self.weigh(batch, reached, keys, query)
+            weight, gates = self.address_keys(batch, reached, keys, query)
             reached = _read(batch, reached, keys, weight, query, least)
             hops.append(reached)
             opened.append(gates[batch.wording])
@@ -110,12 +113,12 @@ class GraphHops(nn.Module):
         packed = pack_padded_sequence(self.embedding(words).sum(2), real.sum(1).cpu(), True, enforce_sorted=False)
         states = pad_packed_sequence(self.reader(packed)[0], True)[0]  # W, T, 2D
         summary = states.masked_fill(~real[..., None], -1).amax(1)
-        keys, values = self.memory(states).chunk(2, 2)
+        word_keys, word_values = self.memory(states).chunk(2, 2)
         state = self.start(summary).tanh()
         length, outputs = self.length(state).log_softmax(1), []
         for address in self.address:
-            attention = (keys @ address(state)[..., None]).masked_fill(~real[..., None], -1e9).softmax(1)
-            heard = (attention * values).sum(1)
+            attention = (word_keys @ address(state)[..., None]).masked_fill(~real[..., None], -1e9).softmax(1)
+            heard = (attention * word_values).sum(1)
             state = self.update(torch.cat([state, heard], 1)).tanh()
             outputs.append(self.gates(state + heard))
         return summary, length, [Query(*output.split(self.query_sizes, 1)) for output in outputs]
@@ -127,7 +130,7 @@ class GraphHops(nn.Module):
         table = self.embedding(word) * self.position.index_select(0, place)
         return self.pattern(BagSum.apply(table, pair))
 
-    def weigh(self, batch: GraphBatch, last: Reached, keys: Keys, query: Query) -> tuple[Tensor, Tensor]:
+    def address_keys(self, batch: GraphBatch, last: Reached, keys: Keys, query: Query) -> tuple[Tensor, Tensor]:
         """Addressing, by a sigmoid gate and not a softmax. Gives each key's weight, and each wording's open gates."""
         graph, rng = batch.graph, batch.rng
         patterns, pattern = distinct(graph.pattern[keys.number])

@@ -43,19 +43,23 @@ class Tokens(NamedTuple):
 class TableHops(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.match = mlp(16, 32, F)
+        # Reading the question: how a word resembles a relation, what it means, and where the names are.
+        self.match = mlp(3 * (WHOLE_SENSES + 1) + 1, 32, F)
         self.sense, self.marks = nn.Linear(EMBEDDING, D, bias=False), nn.Linear(F + len(FLAGS), D)
         self.role_embedding, self.mention = nn.Embedding(len(ROLES), D), nn.Linear(2 * MENTION_TRAITS, 2 * D)
         self.reader = nn.GRU(D, D // 2, 2, batch_first=True, bidirectional=True)
+        # A query for each hop, by attention to the question's words.
         self.begin = nn.Linear(3 * D, 2 * D)
         self.address, self.update = nn.Linear(D, 2 * D), nn.GRUCell(D, D)
+        # Keys: the kind of thing that a relation holds, and the kind that a query wants.
         self.kind = nn.Linear(2 * EMBEDDING, KIND, bias=False)
         self.traits = nn.Linear(TRAITS, KIND)
-        self.wanted, self.mood = nn.Linear(2 * D, KIND), nn.Linear(2 * D, 32)
+        self.wanted = nn.Linear(2 * D, KIND)
+        self.mood = nn.Linear(2 * D, 32)  # what a query says whichever the relation, such as "stop here"
         self.key = nn.Linear(F + KIND + TRAITS, 32)
         self.gate = nn.Linear(32, 2 * GATES)  # for both of a relation's steps
-        self.fit = nn.Linear(3, len(USES), bias=False)
-        self.whole = mlp(D + 2 * MENTION_TRAITS, D, H * len(ENDINGS))
+        self.fit = nn.Linear(3, len(USES), bias=False)  # see `allowed`
+        self.whole = mlp(D + 2 * MENTION_TRAITS, D, H * len(ENDINGS))  # the length and ending, from the whole question
         self.dropout = nn.Dropout(0.15)
         self.fit.weight.data.fill_(0.5)
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from kvmemnet.memory.steps import steps_of
 from kvmemnet.memory.tables.questions import Interpretation
-from kvmemnet.query.segments import largest, total
+from kvmemnet.query.segments import log_sum_exp
 from kvmemnet.query.tables.hops import TEST, H, Scores
 
 BEAM = 12
@@ -49,8 +49,7 @@ def log_totals(scores: Scores, owner: Tensor, count: int) -> Tensor:
     for hop in range(H - 1):
         arrivals.append((arrivals[-1][:, :, None] + scores.moves[:, hop]).logsumexp(1))
     each = (torch.stack(arrivals, 1)[..., None] + scores.ends).flatten(1).logsumexp(1)  # I
-    top = largest(each.detach(), owner, count, 0)
-    return top + (total((each - top[owner]).exp(), owner, count) + (-top).exp()).log()
+    return log_sum_exp(each, owner, count, extra=torch.zeros(count))
 
 
 def likeliest(scores: Scores, interpretations: Sequence[Interpretation], log_total: float) -> list[tuple[float, Path]]:

@@ -33,7 +33,7 @@ Nodes = dict[Node, Arrival]
 class Walked(NamedTuple):
     hops: list[Nodes]
     allowed: Nodes  # by the condition
-    emptied: bool  # the path and the condition both reached something, whether or not anything is left
+    both_found: bool  # the path and the condition both reached something, whether or not anything is left
 
 
 class TooFar(Exception):
@@ -46,7 +46,7 @@ class Walker(NamedTuple):
 
     def walk(self, mentions: Interpretation, path: Path) -> Walked:
         nodes = self.start(mentions[0]) if mentions else None
-        topic, allowed, narrowed_at, emptied = nodes or {}, Nodes(), None, False
+        topic, allowed, narrowed_at, both_found = nodes or {}, Nodes(), None, False
         if path.condition is not None:
             allowed = self.take(self.start(mentions[1]), path.condition)
             narrowed_at = self._narrowed_at(path.steps, path.condition)
@@ -60,9 +60,9 @@ class Walker(NamedTuple):
                 own = common(topic, nodes)
                 nodes = {node: arrival for node, arrival in nodes.items() if node not in own}
             if hop == narrowed_at:
-                emptied, nodes = bool(nodes and allowed), common(nodes, allowed)
+                both_found, nodes = bool(nodes and allowed), common(nodes, allowed)
             hops.append(nodes)
-        return Walked(hops, allowed, emptied)
+        return Walked(hops, allowed, both_found)
 
     def start(self, mention: TableMention) -> Nodes:
         nodes = {Node((mention.name, mention.marks), None): Arrival(mention.name, ())}

@@ -81,7 +81,7 @@ class GraphSlots:
             if questions < MANY or questions * WORTH < sum(memory.relations().values()):
                 if not self._stored or self._stored.spent:
                     self._stored = StoredGraph(memory, self.lexicon)
-                return cast(Graph, self._stored)
+                return cast(Graph, self._stored)  # it has all that answering needs of a Graph
         self._whole = self._whole or Graph([self.memory], self.lexicon, self.kind)
         return self._whole
 
