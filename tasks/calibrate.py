@@ -19,7 +19,7 @@ from kvmemnet.networks.tables import FOLDER, TableNetwork
 from kvmemnet.networks.weights import BUNDLED, Saved, save_folder
 from kvmemnet.readers import read_questions, training_sets
 from kvmemnet.settings import MIN_CONFIDENCE
-from tasks import metaqa, tables
+from tasks import metaqa
 from tasks.bench import data_argument, table
 
 OWN = Path(__file__).with_name("data")
@@ -40,7 +40,7 @@ def checked(asked: Sequence[Asked]) -> list[Checked]:
 
 def merit(guesses: Sequence[Checked]) -> float:
     """The right guesses, less the Brier score: it pays both to be right and to know when."""
-    calibration = Calibration.fitted(guesses)
+    calibration = Calibration().fitted(guesses)
     return sum(right - (right - calibration.chance(score)) ** 2 for score, right in guesses)
 
 
@@ -56,17 +56,16 @@ def calibrate_stories(data: Path) -> None:
     questions = [question for _, found in training_sets([data / "babi" / "en-valid"])[1] for question in found]
     questions += read_questions(OWN / "everyday_valid.jsonl") + read_questions(data / "notes" / "typed.jsonl")
     guesses = checked([(StoryNetwork(model, Memory()), questions)])
-    model.calibration = Calibration.fitted(guesses)
+    model.calibration = Calibration().fitted(guesses)
     model.save(BUNDLED / "stories")
     show("Stories", model.calibration, guesses)
 
 
 def table_questions(data: Path) -> Iterator[tuple[Memory, Sequence[Question]]]:
-    """MetaQA's dev files and our own tables, and some of their questions again once the facts are removed."""
+    """MetaQA's dev files and our own tables, some of whose questions are to be declined."""
     kb = data / "metaqa" / "kb.txt"
     sets = metaqa.unmarked(metaqa.questions(data / "metaqa", "{}-hop/qa_dev.txt"))
     yield open_memory(kb), [question for _, asked in sets for question in Random(0).sample(asked, METAQA)]
-    yield from ((Memory(facts), asked) for facts, asked in tables.without_facts(kb, sets[0].questions))
     for folder in sorted((OWN / "tables" / "valid").iterdir()):
         yield (
             open_memory(folder / "memory"),
@@ -90,7 +89,7 @@ def calibrate_tables(data: Path) -> None:
         table([name, *map(str, CHOICES[name])], [["merit", *(f"{found:.1f}" for found in merits)]])
         best = next(reweighing for reweighing, found in zip(tried, merits) if found >= max(merits) - TIE)
     guesses = guesses_with(best)
-    calibration = Calibration.fitted(guesses)
+    calibration = Calibration().fitted(guesses)
     save_folder(FOLDER, Saved({"reweighing": best._asdict()}, asked[0][0].hops.state_dict(), calibration))
     show(f"Tables, {best}", calibration, guesses)
 

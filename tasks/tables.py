@@ -36,21 +36,13 @@ def row(name: str, cases: Sequence[Case], removing: bool = False) -> list[object
     for bin in (bin for report in reports for bin in report.calibration):
         gaps[min(9, int(10 * bin.confidence))] += (bin.accuracy - bin.confidence) * bin.questions
     error = sum(map(abs, gaps)) / max(1, sum(bin.questions for report in reports for bin in report.calibration))
-    silent = [is_silent for case in cases if removing for is_silent in silences(*case)]
+    silent = [not answered for case in cases if removing for answered in without_facts(*case)]
     withheld = percent(sum(silent) / len(silent)) if silent else ""
     return [name, size, percent(hits), percent(right), percent(found), f"{error:.3f}", withheld]
 
 
-def silences(memory: Path, questions: Sequence[Question]) -> Iterator[bool]:
-    """Whether each question is declined once its facts are removed."""
-    for facts, asked in without_facts(memory, questions):
-        qa = kvmemnet.load()
-        qa.memory.add(facts)
-        yield from (not answer.answers for answer in qa.answer(asked, cite=False))
-
-
-def without_facts(memory: Path, questions: Sequence[Question]) -> Iterator[tuple[list[Fact], list[Question]]]:
-    """Memories in which no fact joins a name in a question to one of its answers, each with those questions."""
+def without_facts(memory: Path, questions: Sequence[Question]) -> Iterator[bool]:
+    """Whether each question is still answered once no fact joins a name in it to one of its answers."""
     facts, asked = read_facts(memory), Random(0).sample(questions, min(REMOVED, len(questions)))
     for group in [asked] if len(facts) > 10_000 else [[question] for question in asked]:
         texts: dict[str, str] = {}
@@ -59,7 +51,9 @@ def without_facts(memory: Path, questions: Sequence[Question]) -> Iterator[tuple
                 texts[answer] = f"{texts.get(answer, '')} {fold(question.text)} |"
         kept = [fact for fact in facts if not answering(fact, texts)]
         if len(kept) < len(facts):
-            yield kept, [question._replace(answers=()) for question in group]
+            qa = kvmemnet.load()
+            qa.memory.add(kept)
+            yield from (bool(answer.answers) for answer in qa.answer(group, cite=False))
 
 
 def answering(fact: Fact, texts: dict[str, str]) -> bool:

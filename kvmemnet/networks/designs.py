@@ -8,6 +8,7 @@ import numpy as np
 from torch import nn
 
 from kvmemnet.answer.candidates import Candidates
+from kvmemnet.answer.confidence import Calibration
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer.pointing import Pointer
 from kvmemnet.memory.counting import learn_lexicon
@@ -43,6 +44,7 @@ class Design(NamedTuple):
     answer: Callable[[Lexicon, Settings], nn.Module]  # R: (batch, output) -> guesses; `loss` gives one a question
     steps: Callable[[int], int]  # training steps for a number of questions
     preset: Mapping[str, Any] = {}  # settings that differ from the defaults
+    calibration: Calibration = Calibration()  # of its scores, before validation has a say
 
 
 def graph_design(kind: Kind, most_steps: int) -> Design:
@@ -53,6 +55,7 @@ def graph_design(kind: Kind, most_steps: int) -> Design:
         EntitySet,
         lambda questions: min(most_steps, max(400, round(20 * questions**0.5))),
         {"hops": 3, "batch": 64, "rate": 6e-3, "word_dropout": 0.1},
+        Calibration.raising(10),  # a walk's score is a product of many gates, and so runs low
     )
 
 

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from kvmemnet import pictures
-from kvmemnet.answer.confidence import Calibration
 from kvmemnet.errors import InputError
 from kvmemnet.networks.weights import (
     CHECKPOINT,
@@ -88,7 +87,7 @@ class Run:
 
     def validate(self, workers: Workers) -> None:
         """Keeps these weights, calibrated, unless earlier ones were better by more than chance."""
-        calibration = Calibration()
+        calibration = self.worker.model.design.calibration
         if count := len(self.worker.validation):
             shares = workers.run("check", [(rows,) for rows in np.array_split(np.arange(count), workers.size)])
             checked = [one for share in shares for one in share]
@@ -98,7 +97,7 @@ class Run:
             if accuracy < best - MARGIN * standard_error:
                 return
             self.state["kept"][()] = accuracy
-            calibration = Calibration.fitted([one for one in checked if one.score > 0])
+            calibration = calibration.fitted([one for one in checked if one.score > 0])
         save_weights(self.folder, self.worker.model.state_dict(), calibration)
 
     def tensors(self) -> dict[str, torch.Tensor]:

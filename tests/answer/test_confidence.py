@@ -16,23 +16,23 @@ def drawn(chance, count=20_000):
 
 @pytest.mark.parametrize("chance", [lambda score: score, lambda score: score**2, lambda score: score / 2])
 def test_scores_become_the_share_that_is_right(chance):
-    calibration = Calibration.fitted(drawn(chance))
+    calibration = Calibration().fitted(drawn(chance))
     scores = 0.1, 0.3, 0.5, 0.7, 0.9
     assert [*map(calibration.chance, scores)] == pytest.approx([*map(chance, scores)], abs=0.04)
 
 
 def test_scores_that_validation_never_saw_stand_as_they_are():
-    assert Calibration.fitted([]).chances == KNOTS
-    assert Calibration.fitted([Checked(0.999, True)] * 1000).chance(0.1) == pytest.approx(0.1)
+    assert Calibration().fitted([]).chances == KNOTS
+    assert Calibration().fitted([Checked(0.999, True)] * 1000).chance(0.1) == pytest.approx(0.1)
 
 
 def test_a_lower_score_never_has_a_higher_chance():
-    calibration = Calibration.fitted([Checked(1.0, number % 2) for number in range(1000)])
+    calibration = Calibration().fitted([Checked(1.0, number % 2) for number in range(1000)])
     assert calibration.chance(0.9) == calibration.chance(1.0) == pytest.approx(0.5, abs=0.01)
 
 
 def test_validation_with_no_unanswerable_question_does_not_let_faint_guesses_through():
-    assert Calibration.fitted(drawn(lambda _: 1)).chance(0.04) < MIN_CONFIDENCE
+    assert Calibration().fitted(drawn(lambda _: 1)).chance(0.04) < MIN_CONFIDENCE
 
 
 def test_train_calibrates_on_its_validation_questions(tmp_path):
