@@ -19,6 +19,7 @@ class Settings:
     width: int = 64
     layers: int = 2  # of the sentence encoder
     pronouns: bool = True  # a role may pass on through seven sentences; without it, a slot sees only the one before
+    chains: bool = False  # follow chains of any length, beside the fixed hops
     min_confidence: float = MIN_CONFIDENCE
 
     seed: int = 0

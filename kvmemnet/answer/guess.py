@@ -14,7 +14,7 @@ class Guess(NamedTuple):
 
     def answer(self, question: str, given: bool, cite: bool, explain: bool) -> Answer:
         answers = self.answers if given else []
-        evidence, hops = self.trace() if explain or cite and answers else ([], [])
+        evidence, hops, _ = self.trace() if explain or cite and answers else Trace([], [])
         return Answer(
             question, answers, self.confidence, evidence if cite and answers else [], hops if explain else None
         )

@@ -10,6 +10,9 @@ from kvmemnet.memory.lexicon import FEW, Lexicon, in_story
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact, Question
 
+FLAWED = 0.02  # share of a data set's stories that may lack the name asked about, by mistake
+MANY_FILLERS = 6  # equally likely words in one place, which make it a place for names
+SAMPLE = 5000  # stories in which those are counted
 USUAL = 10 * FEW  # sightings from which a pattern's habits are trusted
 
 
@@ -55,7 +58,8 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
         longest=max([known.longest, *(len(e.answers) for e in examples if e.question.match == "sequence")]),
     )
 
-    # Patterns blank the names, so these two come last.
+    # Patterns blank the names, so these come last.
+    lexicon.linking = sorted(_linking(examples, lexicon, pointed) | set(known.linking))
     lexicon.anchors = known.anchors | _anchors(examples, lexicon)
     recalling = (e for e in examples if any(phrase(m) in names and not e.holds(phrase(m)) for m in e.answers))
     lexicon.recalled = sorted({lexicon.pattern(example.asked) for example in recalling} | set(known.recalled))
@@ -116,7 +120,7 @@ def _forms(question: Question, member: str, lemmatiser: Lexicon) -> list[str]:
 def _blank_fillers(examples: Sequence[Example]) -> set[str]:
     """Words that often fill a blank in a question, where several words fit and the story always has the one asked."""
     fillers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # of each question with one word blanked
-    sometimes_absent, asked, in_story_too = set(), Counter[str](), Counter[str]()
+    absent, asked, in_story_too = Counter[tuple[str, ...]](), Counter[str](), Counter[str]()
     for example in examples:
         asked.update(example.asked)
         for place, symbol in enumerate(example.asked):
@@ -125,13 +129,32 @@ def _blank_fillers(examples: Sequence[Example]) -> set[str]:
             if example.holds(symbol):
                 in_story_too[symbol] += 1
             else:
-                sometimes_absent.add(frame)
+                absent[frame] += 1
     filled = Counter[str]()
     for frame, seen in fillers.items():
-        if len(seen) >= FEW and seen.total() >= USUAL and frame not in sometimes_absent:
+        if len(seen) >= FEW and seen.total() >= USUAL and absent[frame] <= FLAWED * seen.total():
             filled.update(seen)
     often = {symbol for symbol, count in filled.items() if 10 * count >= asked[symbol]}
     return {symbol for symbol in often if in_story_too[symbol] >= 0.95 * asked[symbol]}
+
+
+def _linking(examples: Sequence[Example], lexicon: Lexicon, pointed: Counter[str]) -> set[str]:
+    """Words that no question asks about may still be things in a chain, if they stand where many others do."""
+    sentences = {fact.text for e in examples[:: len(examples) // SAMPLE + 1] for fact in e.question.context or ()}
+    fillers: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # between two words
+    for sentence in sentences:
+        symbols = lexicon.symbols(sentence)
+        around = ["^", *lexicon.pattern(symbols).split(), "$"]
+        for before, symbol, after in zip(around, symbols, around[2:]):
+            fillers[before, after][symbol] += 1
+    seen, among_many = Counter[str](), Counter[str]()
+    for counts in fillers.values():
+        seen.update(counts)
+        if counts.total() ** 2 >= MANY_FILLERS * sum(count**2 for count in counts.values()):
+            among_many.update(counts)
+    interchangeable = {symbol for symbol, count in among_many.items() if count > 0.7 * seen[symbol]}
+    in_answers = {symbol for member in pointed if member not in lexicon.labels for symbol in lexicon.symbols(member)}
+    return (interchangeable | in_answers) & lexicon.common
 
 
 def _anchors(examples: Sequence[Example], lexicon: Lexicon) -> dict[str, list[int]]:

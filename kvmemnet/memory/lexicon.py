@@ -17,6 +17,7 @@ class Lexicon:
     vocabulary: list[str] = field(default_factory=lambda: ["<gap>", "<unknown>"])
     labels: list[str] = field(default_factory=lambda: [""])  # answers that memory need not spell; "" ends an answer
     names: list[str] = field(default_factory=list)  # words that stand for a person, place or thing
+    linking: list[str] = field(default_factory=list)  # other words through which a chain may pass
     lemmas: dict[str, str] = field(default_factory=dict)  # inflected word -> the form that answers take
     spellings: dict[str, str] = field(default_factory=dict)  # a story's phrase -> its label, where they differ
     anchors: dict[str, list[int]] = field(default_factory=dict)  # question pattern -> words that memory must hold

@@ -81,7 +81,7 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
         StoryHops,
         Pointer,
         lambda questions: max(500, round(20 * questions**0.5)),
-        {"decay": 0.55, "word_dropout": 0.01, "focus": 1.0, "pronouns": False},
+        {"decay": 0.55, "word_dropout": 0.01, "focus": 1.0, "pronouns": False, "chains": True},
     ),
     ("symbolic", "triples"): graph_design("triples", 2000),
     ("symbolic", "document"): graph_design("document", 6000),

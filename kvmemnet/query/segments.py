@@ -52,3 +52,9 @@ def shifted(x: Tensor, by: int) -> Tensor:
 def starts_of(owner: Tensor, size: int) -> Tensor:
     """Where each segment would start if the rows were sorted by owner, and then the number of rows."""
     return F.pad(torch.bincount(owner, minlength=size).cumsum(0), (1, 0))
+
+
+def runs(first: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+    """Runs of consecutive numbers end to end, and the run that each number is in."""
+    owner = torch.repeat_interleave(sizes)
+    return torch.arange(len(owner)) + (first + sizes - sizes.cumsum(0))[owner], owner

@@ -5,6 +5,7 @@ weights lie in one buffer, where matrices of one shape form a stack.
 """
 
 from collections import defaultdict
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -32,6 +33,12 @@ def orthogonalised(stack: Tensor) -> Tensor:
     return stack
 
 
+def _decay_shares(network: nn.Module) -> dict[Tensor, float]:
+    """A module with a `decay_share` gets only that share of the weight decay."""
+    modules = [module for module in network.modules() if hasattr(module, "decay_share")]
+    return {weight: cast(float, module.decay_share) for module in modules for weight in module.parameters()}
+
+
 class Optimiser:
     """All of its state is the flat dictionary `state`, which safetensors can hold."""
 
@@ -47,6 +54,8 @@ class Optimiser:
         self.move_to(self.weights)
         self.gradient, self.parts = torch.zeros_like(self.weights), [shape.numel() for shape in self.shapes]
         self.matrices = sum(self.parts)
+        shares = _decay_shares(network)
+        self.decay = torch.cat([w.new_full([w.numel()], settings.decay * shares.get(w, 1)) for w in self.parameters])
         self.state = {
             "mean": torch.zeros_like(self.weights),
             "square": torch.zeros_like(self.weights[self.matrices :]),
@@ -67,15 +76,16 @@ class Optimiser:
 
     def update(self, schedule: float) -> None:
         """Follows the gradient in the buffer, clipped to a length of 1."""
-        rate, decay, cut = self.settings.matrix_rate * schedule, self.settings.decay, self.matrices
+        rate, adam_rate, cut = self.settings.matrix_rate * schedule, self.settings.rate * schedule, self.matrices
         weights, gradient, mean = self.weights, self.gradient, self.state["mean"]
         gradient /= gradient.dot(gradient).sqrt().clamp(min=1)
         ahead = gradient[:cut].lerp_(mean[:cut].lerp_(gradient[:cut], 1 - MOMENTUM), MOMENTUM)
-        weights[:cut] *= 1 - rate * decay
+        weights[:cut].addcmul_(weights[:cut], self.decay[:cut], value=-rate)
+        weights[cut:].addcmul_(weights[cut:], self.decay[cut:], value=-adam_rate)
         for shape, stack, update in zip(self.shapes, weights[:cut].split(self.parts), ahead.split(self.parts)):
             stack.view(shape).sub_(orthogonalised(update.view(shape)), alpha=rate * max(1, shape[1] / shape[2]) ** 0.5)
         adamw(
             [weights[cut:]], [gradient[cut:]], [mean[cut:]], [self.state["square"]], [], [self.state["steps"]],
-            fused=True, amsgrad=False, beta1=0.9, beta2=0.98, lr=self.settings.rate * schedule, weight_decay=decay,
+            fused=True, amsgrad=False, beta1=0.9, beta2=0.98, lr=adam_rate, weight_decay=0,
             eps=1e-8, maximize=False,
         )  # fmt: skip

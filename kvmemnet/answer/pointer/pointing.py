@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from kvmemnet.answer.evidence import Trace, attended
 from kvmemnet.answer.guess import Guess
+from kvmemnet.answer.pointer.chains import ChainAnswers
 from kvmemnet.answer.pointer.decoding import NO_MENTION, STOP, Member, Phrases, decode, joint_chance
 from kvmemnet.memory.lexicon import GAP, Lexicon
 from kvmemnet.memory.ragged import Ragged
@@ -53,22 +54,27 @@ class Pointer(nn.Module):
         self.bounds.bias.data[1] = -2.0
         phrases = [[lexicon.ids[symbol] for symbol in lexicon.symbols(label)] for label in lexicon.labels]
         self.label_prints = nn.Buffer(torch.from_numpy(phrase_prints(Ragged.of(phrases))), persistent=False)
+        self.chain_answers = ChainAnswers(len(lexicon.labels), width) if settings.chains else None
 
     def forward(self, batch: StoryBatch, output: StoryOutput) -> list[Guess]:
         targeting = self.targeting(batch, output)
+        chained = self.chain_answers.chosen(batch, output.chains) if self.chain_answers and output.chains else None
 
         def chances(step: int, said: Tensor, said_labels: Tensor) -> tuple[Tensor, Tensor]:
             given = said[:, None], said_labels[:, None]
             phrases, labels = self.chances(batch, output, targeting, torch.tensor([step]), *given)
-            return phrases[:, 0], labels[:, 0]
+            found = phrases[:, 0], labels[:, 0]
+            return chained.in_place_of(*found, targeting.owner, step) if chained else found
 
         phrases, answers = Phrases.of(batch, targeting.goes_on), [list[str]() for _ in batch.questions]
         members = list(decode(chances, phrases, self.label_prints, len(answers), self.lexicon.longest))
         for member in members:
             for row, text in self.spelt(batch, phrases, member):
                 answers[row].append(text)
+        traces = {row: partial(trace, batch, output, row) for row in range(len(answers))}
+        traces |= chained.traces if chained else {}
         return [
-            Guess(answer, chance if answer else 0.0, partial(trace, batch, output, row))
+            Guess(answer, chance if answer else 0.0, traces[row])
             for row, (answer, chance) in enumerate(zip(answers, joint_chance(members, phrases.owner).tolist()))
         ]
 
@@ -136,7 +142,10 @@ class Pointer(nn.Module):
         loss = -((chance + TINY).log() * (steps <= last_step)).sum(1)
 
         missed = -(output.weights.sum(1).clamp(max=1) + UNREAD).log() * targets.supporting
-        return loss + output.cost + total(missed, batch.owner, len(loss))
+        costs = output.cost + total(missed, batch.owner, len(loss))
+        if self.chain_answers and output.chains:
+            return self.chain_answers.loss(targets, output.chains, begins.any(1), is_label.any(1), loss) + costs
+        return loss + costs
 
     def matches(self, batch: StoryBatch, targets: Targets, owner: Tensor) -> tuple[Tensor, Tensor]:
         """Where each member of the answer begins in the story (M, T), and which label it is (B, T, L)."""

@@ -19,8 +19,9 @@ def pruned(
 ) -> list[list[Fact]]:
     """The evidence for each answer, in the story's order. A question's context is all that it could read."""
     stories = [question.context or () for question in questions]
-    cited: list[list[Fact]] = [[] for _ in questions]
-    searches = {row: _search(stories[row], g.trace().evidence) for row, g in enumerate(guesses) if g.answers}
+    traces = {row: found.trace() for row, found in enumerate(guesses) if found.answers}
+    cited = [traces[row].evidence if row in traces and traces[row].is_final else [] for row in range(len(questions))]
+    searches = {row: _search(stories[row], trace.evidence) for row, trace in traces.items() if not trace.is_final}
     trials = {row: next(search) for row, search in searches.items()}
     for _ in range(MOST_ROUNDS):  # the searches move in step, so that their trials share batches
         tried = [(row, [stories[row][at] for at in sorted(places)]) for row in trials for places in trials[row]]

@@ -15,7 +15,9 @@ from kvmemnet.memory.story.slots import StoryBatch
 from kvmemnet.query.encoders.convolution import Encoder
 from kvmemnet.query.layers import mlp
 from kvmemnet.query.segments import softmax, sums, total
+from kvmemnet.query.story.chains import ChainHops, Ends
 from kvmemnet.query.story.roles import Roles
+from kvmemnet.query.story.trust import Errors, practised, promising
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
@@ -32,6 +34,13 @@ class StoryOutput(NamedTuple):
     tokens: Tensor  # K, D
     weights: Tensor  # N, hops: how much each hop read of each slot
     cost: Tensor  # B: added to the loss
+    chains: "Chains | None" = None
+
+
+class Chains(NamedTuple):
+    errors: Tensor  # B, HEADS + 1: see `Errors`
+    walks: Tensor  # B, HEADS: those that were taken
+    ends: Ends | None  # None if none was
 
 
 class Order(NamedTuple):
@@ -155,6 +164,8 @@ class StoryHops(nn.Module):
         self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
         if self.inherit:
             self.inherit.bias.data.fill_(AJAR)
+        self.chain_hops = ChainHops(lexicon, settings) if settings.chains else None
+        self.errors = Errors(width) if settings.chains else None
 
     def forward(self, batch: StoryBatch) -> StoryOutput:
         tokens, keys = self.encoder(batch.sentences)
@@ -167,7 +178,14 @@ class StoryHops(nn.Module):
             opened = opened + gates
         opened = total(opened, batch.owner, len(batch.question))
         cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * leaning
-        return StoryOutput(search.query, search.state, tokens, torch.stack(weights, 1), cost)
+        return StoryOutput(search.query, search.state, tokens, torch.stack(weights, 1), cost, self.chains(batch, keys))
+
+    def chains(self, batch: StoryBatch, keys: Tensor) -> Chains | None:
+        if not (self.chain_hops and self.errors):
+            return None
+        errors = self.errors(batch, keys)
+        walks = practised(batch) if self.training else promising(errors)
+        return Chains(errors, walks, self.chain_hops(batch, walks) if walks.any() else None)
 
     def slots(self, batch: StoryBatch, tokens: Tensor, keys: Tensor) -> tuple[Slots, Tensor]:
         """Shares each role among a sentence's words. Also gives how far the slots lean on those before, on average."""
