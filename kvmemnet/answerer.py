@@ -16,6 +16,7 @@ from kvmemnet.networks.routing import Router
 from kvmemnet.networks.story import StoryNetwork
 from kvmemnet.networks.trained import TrainedNetwork
 from kvmemnet.readers import MAX_QUESTION, sentences
+from kvmemnet.readers.questions.dialogues import SILENCE
 from kvmemnet.records import Answer, Fact, Question
 from kvmemnet.settings import MIN_CONFIDENCE, Settings
 
@@ -38,6 +39,21 @@ class Answerer:
             facts = [typed_triple(line) for line in lines]
         else:
             facts = [Fact(sentence, title="" if kind == "document" else None) for sentence in sentences(text)]
+        return self._remember(facts)
+
+    def converse(self, said: str) -> Answer:
+        """A turn with a model that was trained on dialogues. Both sides are remembered. An empty line is silence."""
+        if not self.holds_dialogues:
+            raise InputError("only a model that was trained on dialogues can converse; name one")
+        answer = self.ask(said.strip() or SILENCE, explain=True)
+        self._remember([Fact(text) for text in (answer.question, *answer.answers)])
+        return answer
+
+    @property
+    def holds_dialogues(self) -> bool:
+        return bool(self.model and self.model.settings.replies)
+
+    def _remember(self, facts: list[Fact]) -> list[Fact]:
         told, time = self.memory.last_line(TYPED), now()
         facts = [fact._replace(source=TYPED, line=told + number, time=time) for number, fact in enumerate(facts, 1)]
         self.memory.add(facts)

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["story", "triples", "document"]
-Match = Literal["set", "sequence", "any"]
+Match = Literal["set", "sequence", "any", "reply"]
 Miss = Literal["absent", "not retrieved", "misread", "withheld"]
 
 
@@ -168,6 +168,7 @@ class Report:
     hits_at_1: float | None = None
     f1: float | None = None
     token_f1: float | None = None
+    dialogues: float | None = None  # those in which every reply is right; None if there are none
     calibration_error: float | None = None  # None too when nothing was found
     misses: dict[Miss, int] = field(default_factory=dict)
     calibration: list[Bin] = field(default_factory=list)

@@ -20,6 +20,7 @@ class Settings:
     layers: int = 2  # of the sentence encoder
     pronouns: bool = True  # a role may pass on through seven sentences; without it, a slot sees only the one before
     chains: bool = False  # follow chains of any length, beside the fixed hops
+    replies: bool = False  # answer with whole replies; `train` sets it for dialogues
     min_confidence: float = MIN_CONFIDENCE
 
     seed: int = 0

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,13 @@ from kvmemnet import readers
 from kvmemnet.commands.display import fact_line, show_answer
 from kvmemnet.commands.messages import complain, counted, notice, visible
 from kvmemnet.errors import InputError
+from kvmemnet.records import Answer
 
 if TYPE_CHECKING:
     from kvmemnet.answerer import Answerer
 
+HELP = "A statement, or subject | relation | object, is remembered. A question is answered."
+DIALOGUE_HELP = "Each line gets a reply, and both are remembered. An empty line is silence."
 COMMANDS = {  # name: its argument, and what it does
     "/help": ("", "Show this list"),
     "/list": ("", "List the facts in memory, with their ids"),
@@ -36,16 +40,21 @@ REQUEST = re.compile(
 class Conversation:
     def __init__(self, qa: "Answerer", encoding: str | None = None) -> None:
         self.qa, self.encoding = qa, encoding
+        self.greeting = DIALOGUE_HELP if qa.holds_dialogues else "Type a fact or a question."
         self.at_terminal = sys.stdin.isatty()
         self.last_question: str | None = None
+        self.last_turn: Answer | None = None  # of a dialogue, which cannot be asked again once memory holds it
 
     def run(self) -> None:
-        for line in map(str.strip, typed_lines() if self.at_terminal else piped_lines()):
+        for line in map(str.strip, typed_lines(self.greeting) if self.at_terminal else piped_lines()):
             if line == "/quit":
                 return
             try:
                 if line.startswith("/"):
                     self.obey(*line.split(maxsplit=1))
+                elif self.qa.holds_dialogues:
+                    self.last_turn = self.qa.converse(line)
+                    show_answer(replace(self.last_turn, hops=None))
                 elif line:
                     self.hear(line)
                 sys.stdout.flush()  # a program at the other end of a pipe may be waiting for the answer
@@ -76,9 +85,11 @@ class Conversation:
             raise InputError(f"write it as {name} {COMMANDS[name][0]}".strip())
         memory = self.qa.memory
         memory.refresh()
+        if name in ("/forget", "/clear"):
+            self.last_turn = None  # it may cite what is forgotten
         match name:
             case "/help":
-                print("A statement, or subject | relation | object, is remembered. A question is answered.")
+                print(DIALOGUE_HELP if self.qa.holds_dialogues else HELP)
                 for command, (takes, purpose) in COMMANDS.items():
                     print(f"  {command + ' ' + takes:<14}{purpose}")
             case "/list":
@@ -100,6 +111,8 @@ class Conversation:
                 if path_of(argument) == "-":
                     raise InputError("standard input holds the shell's own lines; name a file or folder")
                 print(f"Read {counted(len(self.qa.read(path_of(argument), encoding=self.encoding)), 'fact')}.")
+            case "/explain" if self.last_turn:
+                show_answer(self.last_turn)
             case "/explain":
                 if self.last_question is None:
                     raise InputError("ask a question first")
@@ -128,7 +141,7 @@ def piped_lines() -> Iterator[str]:
             complain(InputError("is not UTF-8, so it was skipped; /load reads other encodings", "<stdin>", number))
 
 
-def typed_lines() -> Iterator[str]:
+def typed_lines(greeting: str) -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
 
@@ -137,10 +150,10 @@ def typed_lines() -> Iterator[str]:
     prompt: PromptSession[str] = PromptSession(
         "> ", completer=WordCompleter(list(COMMANDS), meta_dict=purposes, sentence=True), complete_while_typing=False
     )
-    notice("Type a fact or a question. /help lists the commands, and Ctrl-D leaves.")
+    notice(f"{greeting} /help lists the commands, and Ctrl-D leaves.")
     while True:
         try:
-            yield from prompt.prompt().splitlines()  # a paste may hold several lines
+            yield from prompt.prompt().splitlines() or [""]  # a paste may hold several lines
         except KeyboardInterrupt:
             continue
         except EOFError:

@@ -59,12 +59,14 @@ def hop_table(reads: list[Read], block: str) -> Table:
 
 
 def show_report(report: Report) -> None:
+    scores = SCORES if report.dialogues is None else SCORES | {"dialogues": "Dialogues"}
+
     def cells(name: str, part: Report) -> list[Text]:
-        shares = ("-" if (share := getattr(part, field)) is None else f"{share:.1%}" for field in SCORES)
+        shares = ("-" if (share := getattr(part, field)) is None else f"{share:.1%}" for field in scores)
         error = "-" if part.calibration_error is None else f"{part.calibration_error:.3f}"
         return [*map(text, (name, f"{part.questions:,}", *shares, error))]
 
-    numbers = (Column(header, justify="right", no_wrap=True) for header in ("Questions", *SCORES.values(), "ECE"))
+    numbers = (Column(header, justify="right", no_wrap=True) for header in ("Questions", *scores.values(), "ECE"))
     table = Table(Column("Set", overflow="fold"), *numbers, box=None, pad_edge=False)
     for part in report.sets:
         table.add_row(*cells(part.name, part))

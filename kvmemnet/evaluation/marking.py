@@ -52,7 +52,7 @@ def mark(qa: Answerer, causes: Causes, cite: bool, draw: bool, questions: Sequen
     marked = Marked([], [], [])
     for question, (guess, given) in zip(questions, qa.guesses(questions, cite)):
         outcome = judge(question, guess, given, causes)
-        marked.outcomes.append(outcome)
+        marked.outcomes.append(outcome._replace(dialogue=question.story) if question.match == "reply" else outcome)
         if cite:
             record = qa.identified(guess.answer(question.text, given, cite=True, explain=False)).to_json()
             record |= {"expected": question.answers, "miss": outcome.miss} if outcome.miss else {}

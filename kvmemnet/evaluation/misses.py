@@ -37,7 +37,11 @@ class Causes:
         context = _joined(map(_with_title, question.context or ()))
         if not (context or self.memory.sentences or self.memory.relations()):
             return "absent"
-        if question.match != "sequence" and unread.isdisjoint(_VERDICTS) and not _COUNTING.search(question.text):
+        if (
+            question.match not in ("sequence", "reply")
+            and unread.isdisjoint(_VERDICTS)
+            and not _COUNTING.search(question.text)
+        ):
             absent = self._absent(unread, context)
             if not absent or question.match == "any" and absent != wanted:
                 return "not retrieved"

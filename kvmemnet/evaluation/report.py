@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from kvmemnet.evaluation.scores import Score
-from kvmemnet.records import Bin, Coverage, Miss, Report
+from kvmemnet.records import Bin, Coverage, Fact, Miss, Report
 
 BINS = 10
 THRESHOLDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     confidence: float | None = None  # None if nothing was found
     found_right: bool = False  # whether the guess was right, given or not
     miss: Miss | None = None
+    dialogue: Fact | None = None  # the first line of the one that the question is a turn of
 
 
 def report(name: str, outcomes: Sequence[Outcome], sets: Sequence[Report] = ()) -> Report:
@@ -45,9 +46,16 @@ def report(name: str, outcomes: Sequence[Outcome], sets: Sequence[Report] = ()) 
         len(outcomes),
         abstained,
         **dict(zip(Score._fields, means)),
+        dialogues=_whole_dialogues(outcomes),
         calibration_error=error,
         misses={miss: misses[miss] for miss in get_args(Miss)},
         calibration=bins,
         coverage=coverage,
         sets=list(sets),
     )
+
+
+def _whole_dialogues(outcomes: Sequence[Outcome]) -> float | None:
+    turns = [(outcome.dialogue, outcome.score.accuracy) for outcome in outcomes if outcome.dialogue and outcome.score]
+    every, flawed = {dialogue for dialogue, _ in turns}, {dialogue for dialogue, right in turns if not right}
+    return 1 - len(flawed) / len(every) if every else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os.path import commonprefix
 
-from kvmemnet.readers.words import words
+from kvmemnet.readers.words import compounds, words
 from kvmemnet.records import Fact, Question
 
 GAP, UNKNOWN = 0, 1  # ids of the mark between sentences, and of any word outside the vocabulary
@@ -23,6 +23,7 @@ class Lexicon:
     anchors: dict[str, list[int]] = field(default_factory=dict)  # question pattern -> words that memory must hold
     recalled: list[str] = field(default_factory=list)  # question patterns answered by a name that the story lacks
     longest: int = 1  # the most steps in an ordered answer
+    replies: list[list[str | None]] = field(default_factory=list)  # of a dialogue: wordings, with None for a blank
     # Only the bundled model has these. Further training drops them, since it teaches new kinds of sentence.
     cues: dict[str, list[float]] = field(default_factory=dict)  # the sieve's weights
     pronouns: list[str] = field(default_factory=list)  # words that may lean on the sentence before
@@ -35,8 +36,11 @@ class Lexicon:
     def common(self) -> set[str]:
         return set(self.vocabulary) - set(self.names)
 
+    def words(self, text: str) -> list[str]:
+        return compounds(text) if self.replies else words(text)
+
     def symbols(self, text: str) -> list[str]:
-        return [self.lemmas.get(word, word) for word in words(text)]
+        return [self.lemmas.get(word, word) for word in self.words(text)]
 
     def ending(self, word: str) -> str:
         return "-" + word[len(commonprefix([word, self.lemmas[word]])) :]
@@ -46,6 +50,8 @@ class Lexicon:
 
     def needs(self, question: str) -> list[list[str]]:
         """Groups of words. Memory can answer the question only if it holds a word of each group."""
+        if self.replies:  # a turn of a dialogue brings its own news
+            return []
         symbols = self.symbols(question)
         if (places := self.anchors.get(self.pattern(symbols))) is not None:
             return [[symbols[place]] for place in places]

@@ -11,12 +11,15 @@ from kvmemnet.answer.candidates import Candidates
 from kvmemnet.answer.confidence import Calibration
 from kvmemnet.answer.entities import EntitySet
 from kvmemnet.answer.pointer.pointing import Pointer
+from kvmemnet.answer.replies import Replies
 from kvmemnet.memory.counting import learn_lexicon
 from kvmemnet.memory.graph.batches import GraphSlots
 from kvmemnet.memory.graph.lexicon import learn_graph_lexicon
 from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.paper.batches import BagSlots
 from kvmemnet.memory.paper.dictionary import dictionary, story_dictionary
+from kvmemnet.memory.story.dialogues import DialogueSlots
+from kvmemnet.memory.story.replies import learn_dialogue_lexicon
 from kvmemnet.memory.story.slots import StorySlots
 from kvmemnet.query.graph.hops import GraphHops
 from kvmemnet.query.paper import KeyValueHops
@@ -96,3 +99,17 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
     ("paper", "triples"): paper_design(),
     ("paper", "document"): paper_design(slots="window-centre-title", batch=64),
 }
+DIALOGUE = Design(
+    learn_dialogue_lexicon,
+    DialogueSlots,
+    StoryHops,
+    Replies,
+    lambda questions: max(300, round(10 * questions**0.5)),
+    {"decay": 0.2, "word_dropout": 0.01, "focus": 1.0, "pronouns": False},
+)
+
+
+def design_of(settings: Settings, kind: Kind) -> Design:
+    if settings.replies and (settings.network, kind) == ("symbolic", "story"):
+        return DIALOGUE
+    return DESIGNS[settings.network, kind]

@@ -15,7 +15,7 @@ from kvmemnet.answer.confidence import Calibration
 from kvmemnet.answer.guess import Guess
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import Lexicon
-from kvmemnet.networks.designs import DESIGNS, Examples, Slots
+from kvmemnet.networks.designs import Examples, Slots, design_of
 from kvmemnet.networks.weights import BUNDLED, CONFIG, LEXICON, Saved, open_folder, read, save_folder
 from kvmemnet.records import Fact, Kind
 from kvmemnet.settings import Settings
@@ -30,11 +30,11 @@ SPARE = 10**7  # numbers that a configuration may call for beyond those in its f
 
 class Model(nn.Module):
     def __init__(self, kind: Kind, settings: Settings, lexicon: Lexicon, **parts: Any) -> None:
-        """`DESIGNS` names G, O and R, and `parts` replace them. For stories, a question passes through
+        """`designs.py` names G, O and R, and `parts` replace them. For stories, a question passes through
         `StorySlots`, `StoryExamples.batch`, `StoryHops` (`self.query`) and `Pointer` (`self.answer`)."""
         super().__init__()
         self.kind, self.settings, self.lexicon, self.custom = kind, settings, lexicon, sorted(parts)
-        self.design = DESIGNS[settings.network, kind]._replace(**parts)
+        self.design = design_of(settings, kind)._replace(**parts)
         self.device, self.calibration = torch.device("cpu"), Calibration()
         self.query = self.design.query(lexicon, settings)
         self.answer: Any = self.design.answer(lexicon, settings)

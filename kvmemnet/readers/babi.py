@@ -10,7 +10,7 @@ from kvmemnet.readers.splitting import located, sentences
 from kvmemnet.readers.words import words
 from kvmemnet.records import Fact, Question
 
-_NUMBERED = re.compile(r"\s*(\d{1,9})\s+(\S.*)")
+NUMBERED = re.compile(r"\s*(\d{1,9})\s+(\S.*)")
 _MEMBER_GAP = re.compile(r",(?! |(?<=\d,)\d{3}\b)")  # "Portland, Maine" and "1,000" are one member each
 _DATED = re.compile(
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
@@ -38,7 +38,7 @@ def read_numbered(text: str, source: str) -> Iterable[Fact]:
     lines = numbered(text)
     if statements := _babi_statements(lines, source):
         return (fact._replace(text=sentence) for fact in statements for sentence in sentences(fact.text))
-    items = [(line, found) for line, content in lines if (found := _NUMBERED.match(content))]
+    items = [(line, found) for line, content in lines if (found := NUMBERED.match(content))]
     if len(items) == len(lines) and _are_list_numbers([found for _, found in items]):
         return (Fact(sentence, source, line) for line, found in items for sentence in sentences(found[2]))
     return (Fact(sentence, source, line) for line, sentence in located(text))
@@ -72,13 +72,13 @@ def _are_list_numbers(items: list[re.Match[str]]) -> bool:
 
 
 def _is_numbered(lines: Lines) -> bool:
-    numbers = [found and found[1] for found in (_NUMBERED.match(content) for _, content in lines[:2])]
+    numbers = [found and found[1] for found in (NUMBERED.match(content) for _, content in lines[:2])]
     return numbers[0] == "1" and numbers[-1] in ("1", "2", None)
 
 
 def _title_length(lines: Lines) -> int:
     """How many lines stand above a numbered story that has questions and answers."""
-    start = next((i for i, (_, content) in enumerate(lines[:20]) if _NUMBERED.match(content)), 0)
+    start = next((i for i, (_, content) in enumerate(lines[:20]) if NUMBERED.match(content)), 0)
     answered = any(re.match(r" *\d+ [^\t]*\? *\t", content) for _, content in lines[start:])
     return start if start and answered and _is_numbered(lines[start:]) else 0
 
@@ -95,7 +95,7 @@ def read_babi(lines: Lines, source: str) -> tuple[list[Fact], list[Question]]:
     story: list[Fact] = []
     positions: dict[str, int] = {}
     for line, content in _untitled(lines, source):
-        if not (found := _NUMBERED.match(content)):
+        if not (found := NUMBERED.match(content)):
             raise InputError("a bAbI line starts with its number in the story, then has its text", source, line)
         number, text = found.groups()
         if number == "1":

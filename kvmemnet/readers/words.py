@@ -9,6 +9,8 @@ import regex
 # Scripts written without spaces give one word a character.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.VERSION1)
+# Words joined by underscores, as the name of a thing in a dialogue may be. Splitting at it keeps the words.
+COMPOUND = regex.compile(rf"((?:{WORD.pattern})(?:_(?:{WORD.pattern}))*)", regex.VERSION1)
 _ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 # Punctuation that changes the meaning, with enough around it to fix its place.
@@ -30,6 +32,11 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return text.lower().translate(_ASCII_GAPS).split()
     return [unicodedata.normalize("NFKD", word).casefold().translate(_ACCENTS) for word in WORD.findall(text)]
+
+
+def compounds(text: str) -> list[str]:
+    """As `words`, for each match of COMPOUND."""
+    return ["_".join(words(compound)) for compound in COMPOUND.findall(text)]
 
 
 def fold(text: str) -> str:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from kvmemnet.errors import InputError
 from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
-from kvmemnet.networks.designs import DESIGNS
+from kvmemnet.networks.designs import design_of
 from kvmemnet.networks.model import Model
 from kvmemnet.networks.weights import CHECKPOINT, CONFIG, LEXICON, LOCK, WEIGHTS
 from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
@@ -27,17 +27,8 @@ HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
 LONGEST_STORY = 100  # sentences; longer plain text that all the questions share is read as documents
 PAPER_ONLY = "slots", "attention", "score", "heads"
-SHAPE = (
-    "network",
-    "hops",
-    "width",
-    "layers",
-    "pronouns",
-    "chains",
-    "slots",
-    "score",
-    "heads",
-)  # fixed once there are weights
+# These are fixed once there are weights.
+SHAPE = "network", "hops", "width", "layers", "pronouns", "chains", "replies", "slots", "score", "heads"
 UNFINISHED = LEXICON, WEIGHTS, CHECKPOINT  # written before the configuration
 FINE_RATE = 0.25  # of the usual learning rates
 
@@ -157,12 +148,17 @@ def new_model(
     if not facts:
         raise InputError("the questions come with no story; give the facts with --memory", questions[0].source)
     kind: Kind = facts[-1].kind
-    if kind == "story" and memory and (base.kind == "document" if base else len(memory) > LONGEST_STORY):
+    if (
+        kind == "story"
+        and memory
+        and questions[0].match != "reply"
+        and (base.kind == "document" if base else len(memory) > LONGEST_STORY)
+    ):
         kind = "document"
     if base and base.kind != kind:
         raise InputError(f"--from is a {base.kind} model, but this memory is of the kind {kind}")
-    settings = Settings().changed(**given)
-    design = DESIGNS[(base.settings if base else settings).network, kind]
+    given = {"replies": any(question.match == "reply" for question in questions)} | given
+    design = design_of(base.settings if base else Settings().changed(**given), kind)
     settings = Settings().changed(**{**design.preset, **given})
     if base:
         keep(base.settings, given, SHAPE, "--from")

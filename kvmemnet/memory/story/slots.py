@@ -34,6 +34,7 @@ class Targets(NamedTuple):
     ordered: Tensor  # B: whether the members must come in this order
     steps: Tensor  # B: members to give, which is 1 where they are alternatives
     supporting: Tensor  # N: whether the answer is known to rest on this slot
+    wording: Tensor | None = None  # B: of a dialogue's reply
 
 
 class Mentions(NamedTuple):
@@ -112,7 +113,9 @@ class StoryExamples:
         texts = Numbering()
         self.stories = Ragged.of([[texts[fact.text] for fact in q.context or ()] for q in questions])
         self.asked = np.array([texts[q.text] for q in questions])
-        self.tokens = Ragged.of([[*map(self.word_numbers.__getitem__, words(text)), GAP] for text in texts])
+        self.tokens = Ragged.of(
+            [[*map(self.word_numbers.__getitem__, slots.lexicon.words(text)), GAP] for text in texts]
+        )
         self.sizes = self.stories.sizes
         self.phrase = cache(self._phrase)
 
@@ -152,7 +155,7 @@ class StoryExamples:
             told=Mentions(*(as_tensor(column[is_told]) for column in columns)),
             symbol_owner=as_tensor(symbols // word_count),
             prints=as_tensor(np.append(0, fingerprints(tokens.identity)[token[is_told]].cumsum())),
-            targets=self._targets(questions, stories.starts) if rng else None,
+            targets=self.targets(rows, stories.starts) if rng else None,
         )
 
     def _anonymous(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
@@ -178,7 +181,8 @@ class StoryExamples:
             word = np.where(hidden & (known != GAP), UNKNOWN, word)
         return Tokens(Ragged(word, tokens.starts), slots.ending[known], identity)
 
-    def _targets(self, questions: list[Question], first_slot: np.ndarray) -> Targets:
+    def targets(self, rows: np.ndarray, first_slot: np.ndarray) -> Targets:
+        questions = [self.questions[row] for row in rows]
         most_members = max(len(question.answers or ()) for question in questions)
         prints, length = np.zeros((2, len(questions), most_members + 1), np.int64)  # the last step stops
         supporting = np.zeros(first_slot[-1], bool)

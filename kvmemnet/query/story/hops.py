@@ -34,6 +34,7 @@ class StoryOutput(NamedTuple):
     tokens: Tensor  # K, D
     weights: Tensor  # N, hops: how much each hop read of each slot
     cost: Tensor  # B: added to the loss
+    wordings: Tensor  # a row for each distinct one
     chains: "Chains | None" = None
 
 
@@ -178,7 +179,9 @@ class StoryHops(nn.Module):
             opened = opened + gates
         opened = total(opened, batch.owner, len(batch.question))
         cost = OPEN_COST * opened.log1p() + self.gate_cost * opened + LEAN_COST * leaning
-        return StoryOutput(search.query, search.state, tokens, torch.stack(weights, 1), cost, self.chains(batch, keys))
+        return StoryOutput(
+            search.query, search.state, tokens, torch.stack(weights, 1), cost, keys, self.chains(batch, keys)
+        )
 
     def chains(self, batch: StoryBatch, keys: Tensor) -> Chains | None:
         if not (self.chain_hops and self.errors):

@@ -11,7 +11,7 @@ from kvmemnet.readers.containers import container
 from kvmemnet.readers.facts.workbooks.sheets import read_sheets
 from kvmemnet.readers.files import File, Lines, check_encoding, in_bulk, numbered, opened, unpacked
 from kvmemnet.readers.objects import is_json, json_records, parquet_records
-from kvmemnet.readers.questions import hub, tabbed
+from kvmemnet.readers.questions import dialogues, hub, tabbed
 from kvmemnet.readers.questions.rows import read_rows
 from kvmemnet.records import Question
 
@@ -71,6 +71,8 @@ def _read_file(file: File) -> dict[str, list[Question]]:
         return {"": tabbed.read_parlai(lines, source)}
     numbers = bool(lines) and is_babi(lines[:1000])
     if numbers and not _is_wikimovies(lines):
+        if dialogues.is_dialogue(lines[:1000]):
+            return {"": dialogues.read_dialogues(lines, source)}
         return {"": read_babi(lines, source)[1]}
     if mark:
         return _read_cells(rows, source)
@@ -122,7 +124,8 @@ def _unknown(source: str, line: int) -> InputError:
         "is in no known format of questions. Use JSON Lines, such as "
         '{"question": "Where is Ana?", "context": ["Ana went home."], "answers": ["home"]}, '
         "a table with a column called question, "
-        "or the text of bAbI (numbered from 1), ParlAI, MetaQA, WikiMovies or WikiQA (with tabs between fields)",
+        "or the text of bAbI (numbered from 1), Dialog bAbI, ParlAI, "
+        "MetaQA, WikiMovies or WikiQA (with tabs between fields)",
         source,
         line,
     )

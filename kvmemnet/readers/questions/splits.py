@@ -13,7 +13,7 @@ from kvmemnet.readers.questions import hub
 from kvmemnet.readers.questions.formats import read_tasks
 from kvmemnet.records import QuestionSet
 
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS = {"train": "train", "training": "train", "trn": "train", "test": "test", "testing": "test", "tst": "test"}
 _SPLITS |= dict.fromkeys(["valid", "validation", "dev", "val"], "valid")
 _SUFFIXES = {"", ".txt", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet"}
 
