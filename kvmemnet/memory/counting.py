@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from kvmemnet.memory.inflections import learn_lemmas
+from kvmemnet.memory.inflections import irregular_forms, regular_forms
 from kvmemnet.memory.lexicon import FEW, Lexicon, in_story
 from kvmemnet.readers.words import fold, words
 from kvmemnet.records import Fact, Question
@@ -35,7 +35,8 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
     """Extends a lexicon with what these stories show. Known words and labels keep their numbers."""
     questions = in_story(questions, memory)
     frequent, answer_words = _frequent_words(questions)
-    lemmatiser = Lexicon(lemmas=learn_lemmas(answer_words, frequent) | known.lemmas)
+    irregular = {form: noun for form, noun in irregular_forms(questions, answer_words).items() if form in frequent}
+    lemmatiser = Lexicon(lemmas=regular_forms(answer_words, frequent) | irregular | known.lemmas)
     phrase = cache(lambda text: " ".join(lemmatiser.symbols(text)))
     examples = [
         Example(q, phrase(q.text).split(), "|".join([f" {phrase(fact.text)} " for fact in q.context or ()]))

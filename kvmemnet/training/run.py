@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from zlib import crc32
 
 import numpy as np
@@ -23,6 +24,7 @@ from kvmemnet.networks.weights import (
     write,
 )
 from kvmemnet.records import Progress, Question
+from kvmemnet.training.advice import Result
 from kvmemnet.training.drawing import Drawing
 from kvmemnet.training.loop import descend
 from kvmemnet.training.workers import Worker, Workers
@@ -31,6 +33,7 @@ CHECKS = 8  # validations in a run
 POINTS = 25 * CHECKS  # on a learning curve
 MARGIN = 3  # standard errors. Later weights are nearly always better, and the best of eight checks is a lucky one
 SAVE_SECONDS = 10
+TRAINING_SAMPLE = 300  # questions that are asked again at the end
 
 
 class Run:
@@ -67,6 +70,15 @@ class Run:
             report(self.progress(*point))
         return self.progress(state["step"], state["loss"], state["kept"])
 
+    def result(self) -> Result:
+        """How the finished run went."""
+        count = len(self.worker.training)
+        sample = np.random.default_rng(0).choice(count, min(count, TRAINING_SAMPLE), replace=False)
+        training = fmean(one.right for one in self.worker.check(sample, held_out=False))
+        history = [self.progress(*point) for point in self.state["history"] if point[0]]
+        halfway = history[len(history) // 2].accuracy
+        return Result(self.settings.steps, training, history[-1].accuracy, halfway, len(self.worker.validation))
+
     def ends_part(self, step: int, parts: int) -> bool:
         """Whether a step is the last of one of so many equal parts of the run."""
         return step * parts // self.settings.steps > (step - 1) * parts // self.settings.steps
@@ -91,7 +103,7 @@ class Run:
         if count := len(self.worker.validation):
             shares = workers.run("check", [(rows,) for rows in np.array_split(np.arange(count), workers.size)])
             checked = [one for share in shares for one in share]
-            accuracy, best = sum(one.right == 1 for one in checked) / count, float(self.state["best"])
+            accuracy, best = sum(one.right for one in checked) / count, float(self.state["best"])
             self.state["accuracy"][()], self.state["best"][()] = accuracy, max(best, accuracy)
             standard_error = np.sqrt((2 - best - accuracy + 2 / count) / count)
             if accuracy < best - MARGIN * standard_error:

@@ -1,5 +1,6 @@
 """Sets a run up: the split, the settings, and a new, resumed or fine-tuned model."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,7 @@ from kvmemnet.records import Fact, Kind, Progress, Question, QuestionSet
 from kvmemnet.settings import Settings
 from kvmemnet.system import processes
 from kvmemnet.system.atomic import contents
+from kvmemnet.training.advice import advice
 from kvmemnet.training.run import Run
 from kvmemnet.training.workers import TorchrunWorkers, Worker, workers_for
 
@@ -75,7 +77,10 @@ def train_sets(
             ).follow()
         workers = workers_for(run.worker)
         stack.callback(workers.close)
-        return workers.finish(run.train(workers, report))
+        last = workers.finish(run.train(workers, report))
+        for message in advice(run.result()):
+            logging.getLogger("kvmemnet").warning(message)
+        return last
 
 
 @contextmanager

@@ -25,7 +25,7 @@ class Worker:
         self, model: Model, training: Sequence[Question], validation: Sequence[Question], memory: Sequence[Fact]
     ) -> None:
         slots = model.slots(memory)
-        self.model, self.validation = model.placed(model.settings.batch).train(), validation
+        self.model, self.training, self.validation = model.placed(model.settings.batch).train(), training, validation
         self.optimiser = Optimiser(model, model.settings)
         self.examples, self.held_out = slots(training), slots(validation) if validation else None
 
@@ -39,13 +39,12 @@ class Worker:
         self.optimiser.collect()
         return loss.numpy(force=True)
 
-    def check(self, rows: np.ndarray) -> list[Checked]:
-        """How each of these validation questions is answered."""
-        guesses = self.model.guesses(self.held_out, rows) if self.held_out else ()
+    def check(self, rows: np.ndarray, held_out: bool = True) -> list[Checked]:
+        """How each of these validation questions, or else training questions, is answered."""
+        examples, questions = (self.held_out, self.validation) if held_out else (self.examples, self.training)
+        guesses = self.model.guesses(examples, rows) if examples else ()
         partly = self.model.kind == "document"  # text seldom states just the members that a large set's labels list
-        checked = [
-            Checked(g.confidence, credit(self.validation[row], g.answers, partly)) for row, g in zip(rows, guesses)
-        ]
+        checked = [Checked(g.confidence, credit(questions[row], g.answers, partly)) for row, g in zip(rows, guesses)]
         self.model.train()
         return checked
 

@@ -1,6 +1,6 @@
 """The answer at the end of a chain: the name that its last link leads to, or a label read from its state.
 
-B questions, W = B * HEADS walks, E ends, M the batch's mentions, L labels, D width.
+B questions, W = B * HEADS walks, E ends, A names that may be answers, M the batch's mentions, L labels, D width.
 """
 
 from functools import partial
@@ -13,21 +13,22 @@ from torch import Tensor, nn
 from kvmemnet.answer.evidence import Trace, traced
 from kvmemnet.answer.pointer.decoding import STOP
 from kvmemnet.memory.story.slots import StoryBatch, Targets
-from kvmemnet.query.segments import best, total
+from kvmemnet.query.segments import best, largest, total
 from kvmemnet.query.story.chains import NO_LINK, STATE, ChainHops, Ends
 from kvmemnet.query.story.hops import Chains
-from kvmemnet.query.story.links import HEADS, SCENE
-from kvmemnet.query.story.trust import preferred
+from kvmemnet.query.story.links import HEADS, RANKS, SCENE
 from kvmemnet.records import Read
 
 SLIM = 1e-4  # a head that gives the answer less chance than this hardly learns from the question
+NAMED = RANKS - 1  # names of a question
 LOST = -3.0  # the logit of the weight that a walk starts with for finding no end
 
 
 class ChainChances(NamedTuple):
     labels: Tensor  # W, L
-    mention: Tensor  # E -> M
-    pointed: Tensor  # E: the chance that the answer begins at that mention
+    walk: Tensor  # A -> W
+    mention: Tensor  # A -> M
+    pointed: Tensor  # A: the chance that the answer begins at that mention
     heaviest: Tensor  # W -> E, or -1 if the walk more likely found no end
 
 
@@ -52,22 +53,28 @@ class ChainAnswers(nn.Module):
     def __init__(self, labels: int, width: int) -> None:
         super().__init__()
         self.state, self.query = nn.Linear(STATE, width), nn.Linear(width, len(HEADS) * 2 * width)
-        self.label = nn.Linear(width, 1 + labels)  # the first stands for pointing
-        self.lost, self.lost_label = nn.Linear(width, len(HEADS)), nn.Linear(width, len(HEADS) * labels)
+        # An end may give the name that it leads to, one of the question's names, or a label.
+        self.label, self.fits = nn.Linear(width, 1 + NAMED + labels), nn.Linear(width, 1)
+        self.lost, self.lost_label = nn.Linear(width, len(HEADS)), nn.Linear(width, len(HEADS) * (NAMED + labels))
 
     def forward(self, ends: Ends) -> ChainChances:
-        walks = len(ends.query) * len(HEADS)
+        links, walks = ends.links, len(ends.query) * len(HEADS)
         scale, shift = self.query(ends.query).view(walks, -1).index_select(0, ends.walk).chunk(2, 1)
-        choice = self.label((self.state(ends.state) * (1 + scale) + shift).relu()).softmax(1)  # E, 1 + L
+        x = (self.state(ends.state) * (1 + scale) + shift).relu()  # E, D
+        weight = ends.weight * 2 * self.fits(x)[:, 0].sigmoid()  # the state too has a say in where a chain ends
         # That no chain leads anywhere is an answer too, such as "no".
         lost = (self.lost(ends.query) + LOST).sigmoid().flatten()
-        whole = total(ends.weight, ends.walk, walks) + lost
-        if_lost = lost[:, None] * self.lost_label(ends.query).view(walks, -1).softmax(1)
-        labels = (total(choice[:, 1:] * ends.weight[:, None], ends.walk, walks) + if_lost) / whole[:, None]
-        mention = ends.links.told.mention[ends.links.target[ends.way // len(HEADS)]]
-        pointed = choice[:, 0] * ends.weight / whole.index_select(0, ends.walk) * (mention != SCENE)
-        heaviest = best(ends.weight.detach(), ends.walk, walks).where(lost < whole / 2, -1)
-        return ChainChances(labels, mention.clamp(min=0), pointed, heaviest)
+        whole = total(weight, ends.walk, walks) + lost
+        choice = self.label(x).softmax(1) * (weight / whole.index_select(0, ends.walk))[:, None]
+        if_lost = self.lost_label(ends.query).view(walks, -1).softmax(1) * (lost / whole)[:, None]
+        named, labels = (total(choice[:, 1:], ends.walk, walks) + if_lost).tensor_split([NAMED], 1)
+
+        walk = torch.cat([ends.walk, torch.arange(walks).repeat_interleave(NAMED)])
+        led_to = links.told.mention[links.target[ends.way // len(HEADS)]]
+        mention = torch.cat([led_to, links.named.repeat_interleave(len(HEADS), 0).flatten()])
+        pointed = torch.cat([choice[:, 0], named.flatten()]) * (mention != SCENE)
+        heaviest = best(weight.detach(), ends.walk, walks).where(lost < whole / 2, -1)
+        return ChainChances(labels, walk, mention.clamp(min=0), pointed, heaviest)
 
     def chosen(self, batch: StoryBatch, chains: Chains) -> Chosen | None:
         """Each question has had one walk at most."""
@@ -76,13 +83,15 @@ class ChainAnswers(nn.Module):
         chances = self(ends)
         walk = torch.arange(len(chains.walks)) * len(HEADS) + chains.walks.long().argmax(1)
         end = chances.heaviest[walk]
-        rows = chains.walks.any(1) & preferred(chains.errors, chain_lengths(ends, end))
-        phrases = total(chances.pointed, chances.mention, len(batch.told.token) + 1)[:-1]
+        rows = chains.walks.any(1) & chains.record.prefers_head(chain_lengths(ends, chances.heaviest))
+        phrases = total(
+            chances.pointed * chains.walks.flatten()[chances.walk], chances.mention, len(batch.told.token) + 1
+        )[:-1]
         traces = {row: partial(chain_trace, batch, ends, row, int(end[row])) for row in rows.nonzero()[:, 0].tolist()}
         return Chosen(rows, phrases, chances.labels[walk], traces)
 
     def loss(self, targets: Targets, chains: Chains, begins: Tensor, is_label: Tensor, fixed_loss: Tensor) -> Tensor:
-        """Each head learns by itself, as the fixed hops do, and `Errors` learns how they all fare.
+        """Each head learns by itself, as the fixed hops do, and `Records` learns how they all fare.
 
         The answer begins at the mentions `begins` (M), or is the label `is_label` (B, L). The value of the result (B)
         is the loss of whichever would have answered, as that decides which questions training draws.
@@ -90,26 +99,25 @@ class ChainAnswers(nn.Module):
         assert (ends := chains.ends)
         chances, count = self(ends), len(fixed_loss)
         is_label = is_label | (targets.steps == 0)[:, None] & (torch.arange(is_label.shape[1]) == STOP)
-        pointed = total(chances.pointed * F.pad(begins, (0, 1))[chances.mention], ends.walk, count * len(HEADS))
+        pointed = total(chances.pointed * F.pad(begins, (0, 1))[chances.mention], chances.walk, count * len(HEADS))
         right = pointed.view(count, -1) + (chances.labels.view(count, len(HEADS), -1) * is_label[:, None]).sum(2)
         right = right * (targets.steps <= 1)[:, None]
         losses = torch.cat([-(right + SLIM).log(), fixed_loss[:, None]], 1)  # B, HEADS + 1
-        tried = F.pad(chains.walks, (0, 1), value=True)
         wrong = -(-losses.detach().clamp(min=0)).expm1()
-        misjudged = F.binary_cross_entropy_with_logits(chains.errors, wrong, reduction="none")
-        everything = ((losses + misjudged) * tried).sum(1)
-        answering = chains.errors.masked_fill(~tried, torch.inf).argmin(1, keepdim=True)
+        recorded = chains.record.loss(wrong, chain_lengths(ends, chances.heaviest), chains.walks)
+        tried = F.pad(chains.walks, (0, 1), value=True)
+        everything = (losses * tried).sum(1) + recorded
+        answering = chains.record.errors.masked_fill(~tried, torch.inf).argmin(1, keepdim=True)
         return losses.gather(1, answering)[:, 0].detach() + everything - everything.detach()
 
 
 def chain_lengths(ends: Ends, heaviest: Tensor) -> Tensor:
-    """The links of the chain to each of these ends. For -1, the most that any of the question's chains had."""
-    hops = ends.reached.hops[ends.links.leaves.flatten()[ends.way]] + 1
-    place = ends.links.leaves.flatten()
-    owner = ends.links.owner.repeat_interleave(len(HEADS))
-    reach = (ends.reached.hops[place] * (ends.reached.weight[place] > 0.5)).float()
-    longest = torch.zeros(len(heaviest)).scatter_reduce_(0, owner, reach, "amax")
-    return F.pad(hops, (0, 1))[heaviest].where(heaviest >= 0, longest)
+    """The links of each walk's chain, or if it found no end, how far it got: B, HEADS."""
+    links, reached = ends.links, ends.reached
+    hops_to_link = (reached.hops * (reached.weight > 0.5))[links.leaves]
+    farthest = largest(hops_to_link, links.owner, len(ends.query), floor=0)
+    to_end = F.pad(reached.hops[links.leaves.flatten()[ends.way]] + 1, (0, 1))[heaviest]
+    return to_end.view_as(farthest).where(heaviest.view_as(farthest) >= 0, farthest)
 
 
 def chain_trace(batch: StoryBatch, ends: Ends, row: int, end: int) -> Trace:

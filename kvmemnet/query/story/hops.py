@@ -17,7 +17,7 @@ from kvmemnet.query.layers import mlp
 from kvmemnet.query.segments import softmax, sums, total
 from kvmemnet.query.story.chains import ChainHops, Ends
 from kvmemnet.query.story.roles import Roles
-from kvmemnet.query.story.trust import Errors, practised, promising
+from kvmemnet.query.story.trust import Record, Records
 from kvmemnet.settings import Settings
 
 C, R, H = 16, 4, 4
@@ -39,7 +39,7 @@ class StoryOutput(NamedTuple):
 
 
 class Chains(NamedTuple):
-    errors: Tensor  # B, HEADS + 1: see `Errors`
+    record: Record
     walks: Tensor  # B, HEADS: those that were taken
     ends: Ends | None  # None if none was
 
@@ -90,8 +90,9 @@ def shut_faint(logit: Tensor, owner: Tensor, count: int) -> Tensor:
 
 
 class Hop(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, shuts_faint: bool) -> None:
         super().__init__()
+        self.shuts_faint = shuts_faint
         self.match, self.previous = (nn.Linear(R * C, width, bias=False) for _ in range(2))
         self.key = nn.Linear(width, width)
         self.trail = nn.Linear(3 * H, width, bias=False)
@@ -131,7 +132,7 @@ class Hop(nn.Module):
         logit = self.gate(seen)
         if self.training:
             logit = logit.add(torch.randn_like(logit), alpha=NOISE)
-        else:
+        elif self.shuts_faint:
             logit = shut_faint(logit, slots.batch.owner, len(slots.batch.question))
         gate = logit.sigmoid()
         # Stick-breaking over time: a slot's weight is its gate, times (1 - gate) of each of its rivals.
@@ -162,11 +163,12 @@ class StoryHops(nn.Module):
         self.encoder = Encoder(len(lexicon.vocabulary), width, settings.layers)
         self.role, self.first_state = nn.Linear(width, R), nn.Linear(width, C)
         self.inherit = nn.Linear(width, R) if settings.pronouns else None
-        self.hops = nn.ModuleList(Hop(width) for _ in range(settings.hops))
+        # A dialogue's next move may rest on many faint reads, as of how many results have come.
+        self.hops = nn.ModuleList(Hop(width, shuts_faint=not settings.replies) for _ in range(settings.hops))
         if self.inherit:
             self.inherit.bias.data.fill_(AJAR)
         self.chain_hops = ChainHops(lexicon, settings) if settings.chains else None
-        self.errors = Errors(width) if settings.chains else None
+        self.records = Records(width) if settings.chains else None
 
     def forward(self, batch: StoryBatch) -> StoryOutput:
         tokens, keys = self.encoder(batch.sentences)
@@ -184,11 +186,11 @@ class StoryHops(nn.Module):
         )
 
     def chains(self, batch: StoryBatch, keys: Tensor) -> Chains | None:
-        if not (self.chain_hops and self.errors):
+        if not (self.chain_hops and self.records):
             return None
-        errors = self.errors(batch, keys)
-        walks = practised(batch) if self.training else promising(errors)
-        return Chains(errors, walks, self.chain_hops(batch, walks) if walks.any() else None)
+        record = self.records(batch, keys)
+        walks = record.practised(batch) if self.training else record.promising()
+        return Chains(record, walks, self.chain_hops(batch, walks) if walks.any() else None)
 
     def slots(self, batch: StoryBatch, tokens: Tensor, keys: Tensor) -> tuple[Slots, Tensor]:
         """Shares each role among a sentence's words. Also gives how far the slots lean on those before, on average."""

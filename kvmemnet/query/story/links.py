@@ -39,6 +39,7 @@ class Links(NamedTuple):
     told: Names
     asked: Names
     rank: Tensor  # Q: see RANKS
+    named: Tensor  # B, RANKS - 1 -> the batch's mentions: where the story first has the question's names, or SCENE
     start: Tensor  # Q, HEADS: the place at which each head would start from this mention
     source: Tensor  # L -> M
     target: Tensor  # L -> M
@@ -70,10 +71,14 @@ def links_of(batch: StoryBatch, is_name: Tensor, chosen: Tensor) -> Links:
     token_count = len(batch.sentences.word) + len(batch.sentences.starts)
     pairs, pair = (told.token[source] * token_count + told.token[target]).unique(return_inverse=True)
     place_in_question = torch.arange(len(asked.holder)) - starts_of(asked.holder, len(chosen))[asked.holder]
+    rank = place_in_question.clamp(max=RANKS - 2).where(asked.mention != SCENE, RANKS - 1)
+    mention_at = F.pad(told.mention, (1 + symbols, 0), value=SCENE)  # each place going forwards
+    named = torch.full((len(chosen), RANKS), SCENE).index_put_((asked.holder, rank), mention_at[first[asked.symbol]])
     return Links(
         told=told,
         asked=asked,
-        rank=place_in_question.clamp(max=RANKS - 2).where(asked.mention != SCENE, RANKS - 1),
+        rank=rank,
+        named=named[:, :-1],
         start=torch.stack([at_symbol(asked.symbol), first[asked.symbol], last[asked.symbol]], 1),
         source=source,
         target=target,
