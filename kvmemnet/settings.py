@@ -42,6 +42,7 @@ class Settings:
     attention: Literal["soft", "hard"] = "soft"
     score: Literal["dot", "scaled", "bilinear"] = "dot"
     heads: int = 1
+    vectors: bool = False  # pretrained ones for all words, which suit a width of 384
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -16,9 +16,12 @@ RECIPE: dict[str, Any] = {
     "slots": "selection",
     "hops": 1,
     "batch": 32,
-    "steps": 150,
-    "rate": 0.005,
-    "word_dropout": 0.5,
+    "vectors": True,
+    "width": 384,
+    "steps": 80,
+    "rate": 0.002,
+    "matrix_rate": 1e-4,
+    "word_dropout": 0.2,
 }
 
 

@@ -31,6 +31,7 @@ from kvmemnet.system.processes import is_first
 @click.option("--attention", metavar="KIND", help="For paper: soft or hard.")
 @click.option("--score", metavar="KIND", help="For paper: dot, scaled or bilinear.")
 @click.option("--heads", type=int, metavar="N", help="For paper: attention heads.")
+@click.option("--vectors", is_flag=True, default=None, help="For paper: start from pretrained word vectors.")
 def train(data: tuple[str, ...], out: str, **given: Any) -> None:
     """Train a model on questions and their answers.
 

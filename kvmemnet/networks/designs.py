@@ -66,10 +66,18 @@ def graph_design(kind: Kind, most_steps: int) -> Design:
 PAPER = {"rate": 0.02, "matrix_rate": 3e-3, "decay": 0.03, "min_confidence": 0.0}
 
 
+def paper_slots(lexicon: Lexicon, settings: Settings, memory: Sequence[Fact], story: bool = False) -> BagSlots:
+    if not settings.vectors:
+        return BagSlots(lexicon, settings, memory, story)
+    from kvmemnet.networks.pretrained import Vectors  # slow to import
+
+    return BagSlots(lexicon, settings, memory, story, Vectors())
+
+
 def paper_design(**preset: Any) -> Design:
     return Design(
         dictionary,
-        BagSlots,
+        paper_slots,
         KeyValueHops,
         Candidates,
         lambda questions: min(2000, max(300, round(10 * questions**0.5))),
@@ -90,7 +98,7 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
     ("symbolic", "document"): graph_design("document", 6000),
     ("paper", "story"): Design(
         story_dictionary,
-        partial(BagSlots, story=True),
+        partial(paper_slots, story=True),
         partial(KeyValueHops, story=True),
         Candidates,
         lambda questions: max(500, round(50 * questions**0.5)),

@@ -7,6 +7,7 @@ from itertools import accumulate, groupby, tee
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import tokenizers
 import torch
@@ -17,9 +18,10 @@ from torch import Tensor
 from kvmemnet.errors import InputError
 from kvmemnet.query.encoders.transformer import Transformer
 from kvmemnet.system.devices import device
-from kvmemnet.system.downloads.models import FILES, READER, folder_of
+from kvmemnet.system.downloads.models import EMBEDDER, FILES, READER, folder_of
 
 BATCH_TOKENS = 1000
+MOST_VECTORS = 100_000
 
 
 class Pretrained:
@@ -65,6 +67,18 @@ class Pretrained:
             ids, segments = [id for text in batch for id in text.ids], [id for text in batch for id in text.type_ids]
             lengths = [len(text) for text in batch]
             yield from self.transformer(ids, segments, lengths).cpu().split(lengths)
+
+
+class Vectors(dict[str, np.ndarray]):
+    """The pretrained embedding of each word or name, worked out once."""
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        if len(self) > MOST_VECTORS:
+            self.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in self]:
+            spaced = [text[:60].replace("_", " ") for text in new]
+            self.update(zip(new, pretrained(EMBEDDER).embed(spaced).cpu().numpy()))
+        return np.stack([self[text] for text in texts])
 
 
 def pretrained(name: str, quick: bool = False) -> Pretrained:

@@ -4,7 +4,6 @@ import logging
 import pathlib
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import torch
 
 from kvmemnet.answer.guess import NO_GUESS, Guess
@@ -15,30 +14,16 @@ from kvmemnet.memory.steps import relation_of
 from kvmemnet.memory.tables.batches import table_batch
 from kvmemnet.memory.tables.questions import MOST_WORDS, TableQuestion, parse_question
 from kvmemnet.memory.tables.schema import Schema
-from kvmemnet.networks.pretrained import pretrained
+from kvmemnet.networks.pretrained import Vectors
 from kvmemnet.networks.weights import BUNDLED, open_folder
 from kvmemnet.query.tables.hops import COUNT, COUNT_OTHERS, Scores, TableHops
 from kvmemnet.query.tables.paths import Path, likeliest, log_totals
 from kvmemnet.readers.words import words
 from kvmemnet.records import Question
-from kvmemnet.system.downloads.models import EMBEDDER
 
 FOLDER = BUNDLED / "tables"
 NO_CHANCE = 1e-6
 CHUNK = 32  # questions
-MOST_VECTORS = 100_000
-
-
-class Vectors(dict[str, np.ndarray]):
-    """The pretrained embedding of each word or name, worked out once."""
-
-    def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        if len(self) > MOST_VECTORS:
-            self.clear()
-        if new := [text for text in dict.fromkeys(texts) if text not in self]:
-            spaced = [text[:60].replace("_", " ") for text in new]
-            self.update(zip(new, pretrained(EMBEDDER).embed(spaced).cpu().numpy()))
-        return np.stack([self[text] for text in texts])
 
 
 class TableNetwork:

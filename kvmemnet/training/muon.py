@@ -5,7 +5,6 @@ weights lie in one buffer, where matrices of one shape form a stack.
 """
 
 from collections import defaultdict
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +13,7 @@ from torch.optim.adamw import adamw
 from kvmemnet.settings import Settings
 
 MOMENTUM = 0.9
+APART_DECAY = 0.15  # of the usual. The fixed hops need strong decay, under which a chain's turns would never be learned
 # Each quintic is the closest to 1 over the range that the last one leaves. They take [0.01, 1] to [0.7, 1.3].
 NEWTON_SCHULZ = (8.0182, -22.9444, 16.6135), (3.6137, -2.6534, 0.5125), (2.6636, -1.9473, 0.4359)
 HAS_BFLOAT16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # then it is three times as fast
@@ -33,12 +33,6 @@ def orthogonalised(stack: Tensor) -> Tensor:
     return stack
 
 
-def _decay_shares(network: nn.Module) -> dict[Tensor, float]:
-    """A module with a `decay_share` gets only that share of the weight decay."""
-    modules = [module for module in network.modules() if hasattr(module, "decay_share")]
-    return {weight: cast(float, module.decay_share) for module in modules for weight in module.parameters()}
-
-
 class Optimiser:
     """All of its state is the flat dictionary `state`, which safetensors can hold."""
 
@@ -54,8 +48,10 @@ class Optimiser:
         self.move_to(self.weights)
         self.gradient, self.parts = torch.zeros_like(self.weights), [shape.numel() for shape in self.shapes]
         self.matrices = sum(self.parts)
-        shares = _decay_shares(network)
-        self.decay = torch.cat([w.new_full([w.numel()], settings.decay * shares.get(w, 1)) for w in self.parameters])
+        # A module may learn apart from the rest: its gradient is clipped by itself, and its weights decay less.
+        apart = {w for module in network.modules() if hasattr(module, "learns_apart") for w in module.parameters()}
+        self.is_apart = torch.cat([w.new_full([w.numel()], w in apart) for w in self.parameters])
+        self.decay = settings.decay * (1 - (1 - APART_DECAY) * self.is_apart)
         self.state = {
             "mean": torch.zeros_like(self.weights),
             "square": torch.zeros_like(self.weights[self.matrices :]),
@@ -78,7 +74,9 @@ class Optimiser:
         """Follows the gradient in the buffer, clipped to a length of 1."""
         rate, adam_rate, cut = self.settings.matrix_rate * schedule, self.settings.rate * schedule, self.matrices
         weights, gradient, mean = self.weights, self.gradient, self.state["mean"]
-        gradient /= gradient.dot(gradient).sqrt().clamp(min=1)
+        squares = gradient * gradient
+        usual, apart = (squares.dot(mask).sqrt().clamp(min=1) for mask in (1 - self.is_apart, self.is_apart))
+        gradient /= usual + (apart - usual) * self.is_apart
         ahead = gradient[:cut].lerp_(mean[:cut].lerp_(gradient[:cut], 1 - MOMENTUM), MOMENTUM)
         weights[:cut].addcmul_(weights[:cut], self.decay[:cut], value=-rate)
         weights[cut:].addcmul_(weights[cut:], self.decay[cut:], value=-adam_rate)

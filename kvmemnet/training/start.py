@@ -28,9 +28,9 @@ from kvmemnet.training.workers import TorchrunWorkers, Worker, workers_for
 HELD_OUT = 0.05  # of the training stories, when no validation files are given
 MOST_VALIDATION = 4000
 LONGEST_STORY = 100  # sentences; longer plain text that all the questions share is read as documents
-PAPER_ONLY = "slots", "attention", "score", "heads"
+PAPER_ONLY = "slots", "attention", "score", "heads", "vectors"
 # These are fixed once there are weights.
-SHAPE = "network", "hops", "width", "layers", "pronouns", "chains", "replies", "slots", "score", "heads"
+SHAPE = "network", "hops", "width", "layers", "pronouns", "chains", "replies", "slots", "score", "heads", "vectors"
 UNFINISHED = LEXICON, WEIGHTS, CHECKPOINT  # written before the configuration
 FINE_RATE = 0.25  # of the usual learning rates
 

@@ -11,7 +11,7 @@ from kvmemnet.answer.confidence import Calibration
 from kvmemnet.answer.operators import Reweighing
 from kvmemnet.memory.tables.batches import table_batch
 from kvmemnet.memory.tables.questions import MOST_RELATIONS
-from kvmemnet.networks.tables import Vectors
+from kvmemnet.networks.pretrained import Vectors
 from kvmemnet.networks.weights import Saved, save_folder
 from kvmemnet.query.segments import total
 from kvmemnet.query.tables.hops import TableHops

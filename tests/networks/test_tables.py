@@ -12,7 +12,8 @@ from kvmemnet.memory.sources import add_to_store, open_memory
 from kvmemnet.memory.tables.batches import table_batch
 from kvmemnet.memory.tables.questions import parse_question
 from kvmemnet.memory.tables.schema import Schema
-from kvmemnet.networks.tables import FOLDER, TableNetwork, Vectors
+from kvmemnet.networks.pretrained import Vectors
+from kvmemnet.networks.tables import FOLDER, TableNetwork
 from kvmemnet.query.tables.hops import TableHops
 from kvmemnet.query.tables.paths import likeliest, log_totals, path_scores
 from kvmemnet.training import tables as teaching

@@ -1,3 +1,5 @@
+from random import Random
+
 import numpy as np
 import torch
 
@@ -61,3 +63,22 @@ def test_words_that_look_alike_by_chance_stay_apart():
         q._replace(answers=(word + "osh",)) for q, word in zip(stories(3, seed=1).questions, ["went", "took", "the"])
     ]
     assert learn_lexicon(stories(100).questions + rare, [], Lexicon()).lemmas == {}
+
+
+def test_irregular_plurals_share_the_symbol_of_their_singular():
+    random, plural = Random(0), {"mouse": "mice", "wolf": "wolves", "goose": "geese", "ox": "oxen"}
+    questions = []
+    for number in range(300):
+        fears = {kind: random.choice(list(plural)) for kind in plural}
+        kind = random.choice(list(plural))
+        told = [*(f"Many {plural[one]} fear {plural[other]}." for one, other in fears.items()), f"Rex is one {kind}."]
+        questions.append(
+            Question("What might Rex fear?", tuple(Fact(text, line=number) for text in told), (fears[kind],))
+        )
+    assert learn_lexicon(questions, [], Lexicon()).lemmas == {many: one for one, many in plural.items()}
+
+
+def test_a_few_flawed_stories_do_not_hide_which_words_are_names():
+    questions = stories(600).questions[::2]
+    flawed = [q._replace(text="Where is Ana?", context=(Fact("Bo went to the shed."),)) for q in questions[:2]]
+    assert set(map(str.lower, PEOPLE)) <= set(learn_lexicon(questions + flawed, [], Lexicon()).names)

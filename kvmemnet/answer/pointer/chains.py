@@ -14,7 +14,7 @@ from kvmemnet.answer.evidence import Trace, traced
 from kvmemnet.answer.pointer.decoding import STOP
 from kvmemnet.memory.story.slots import StoryBatch, Targets
 from kvmemnet.query.segments import best, largest, total
-from kvmemnet.query.story.chains import NO_LINK, STATE, ChainHops, Ends
+from kvmemnet.query.story.chains import NO_LINK, STATE, Ends
 from kvmemnet.query.story.hops import Chains
 from kvmemnet.query.story.links import HEADS, RANKS, SCENE
 from kvmemnet.records import Read
@@ -48,7 +48,7 @@ class Chosen(NamedTuple):
 
 
 class ChainAnswers(nn.Module):
-    decay_share = ChainHops.decay_share
+    learns_apart = True
 
     def __init__(self, labels: int, width: int) -> None:
         super().__init__()
@@ -93,8 +93,8 @@ class ChainAnswers(nn.Module):
     def loss(self, targets: Targets, chains: Chains, begins: Tensor, is_label: Tensor, fixed_loss: Tensor) -> Tensor:
         """Each head learns by itself, as the fixed hops do, and `Records` learns how they all fare.
 
-        The answer begins at the mentions `begins` (M), or is the label `is_label` (B, L). The value of the result (B)
-        is the loss of whichever would have answered, as that decides which questions training draws.
+        The answer begins at the mentions `begins` (M), or is the label `is_label` (B, L). The result (B) has
+        a gradient but is zero, so that the fixed hops alone decide which questions training draws.
         """
         assert (ends := chains.ends)
         chances, count = self(ends), len(fixed_loss)
@@ -102,13 +102,10 @@ class ChainAnswers(nn.Module):
         pointed = total(chances.pointed * F.pad(begins, (0, 1))[chances.mention], chances.walk, count * len(HEADS))
         right = pointed.view(count, -1) + (chances.labels.view(count, len(HEADS), -1) * is_label[:, None]).sum(2)
         right = right * (targets.steps <= 1)[:, None]
-        losses = torch.cat([-(right + SLIM).log(), fixed_loss[:, None]], 1)  # B, HEADS + 1
-        wrong = -(-losses.detach().clamp(min=0)).expm1()
+        wrong = 1 - torch.cat([right, (-fixed_loss[:, None]).exp()], 1).detach().clamp(max=1)
         recorded = chains.record.loss(wrong, chain_lengths(ends, chances.heaviest), chains.walks)
-        tried = F.pad(chains.walks, (0, 1), value=True)
-        everything = (losses * tried).sum(1) + recorded
-        answering = chains.record.errors.masked_fill(~tried, torch.inf).argmin(1, keepdim=True)
-        return losses.gather(1, answering)[:, 0].detach() + everything - everything.detach()
+        loss = recorded - ((right + SLIM).log() * chains.walks).sum(1)
+        return loss - loss.detach()
 
 
 def chain_lengths(ends: Ends, heaviest: Tensor) -> Tensor:

@@ -144,7 +144,7 @@ class Pointer(nn.Module):
         missed = -(output.weights.sum(1).clamp(max=1) + UNREAD).log() * targets.supporting
         costs = output.cost + total(missed, batch.owner, len(loss))
         if self.chain_answers and output.chains:
-            return self.chain_answers.loss(targets, output.chains, begins.any(1), is_label.any(1), loss) + costs
+            costs = costs + self.chain_answers.loss(targets, output.chains, begins.any(1), is_label.any(1), loss)
         return loss + costs
 
     def matches(self, batch: StoryBatch, targets: Targets, owner: Tensor) -> tuple[Tensor, Tensor]:

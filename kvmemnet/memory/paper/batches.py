@@ -27,6 +27,8 @@ CENTRED, MATCHED = PLACES, PLACES + 1  # marks, which stand in for a position
 MARKS = PLACES + 2
 QUESTION, KEY, VALUE, CANDIDATE = USES = range(4)
 ROLES = len(USES) * MARKS
+VECTOR_LENGTH = 20  # about that of a code of signs, at a width of 384
+Embed = Callable[[Sequence[str]], np.ndarray]
 SHARED = -1  # in place of a position in a question's context, for a slot of the shared memory
 
 
@@ -38,7 +40,7 @@ class Bags(NamedTuple):
 
 class BagBatch(NamedTuple):
     word: Tensor  # F: vocabulary id
-    code: Tensor  # F, D: signs drawn from an unknown word's spelling; zero for a known word
+    code: Tensor  # F, D: a pretrained vector, or else signs drawn from an unknown word's spelling
     role: Tensor  # F: its use and its mark
     question: Bags
     key: Bags
@@ -56,12 +58,21 @@ class BagBatch(NamedTuple):
 class BagSlots:
     """G."""
 
-    def __init__(self, lexicon: Lexicon, settings: Settings, memory: Sequence[Fact], story: bool = False) -> None:
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        settings: Settings,
+        memory: Sequence[Fact],
+        story: bool = False,
+        embed: Embed | None = None,
+    ) -> None:
+        """`embed` gives pretrained vectors."""
+        self.embed = embed
         self.memory = (StoryMemory if story else HashedMemory)(lexicon, settings, memory)
 
     def __call__(self, questions: Sequence[Question]) -> "BagExamples":
         memory = self.memory
-        return BagExamples(memory, in_story(questions, memory.facts) if memory.story else questions)
+        return BagExamples(memory, in_story(questions, memory.facts) if memory.story else questions, self.embed)
 
 
 class BagNumbers:
@@ -91,11 +102,18 @@ class BagNumbers:
         digests = b"".join(shake_128(word.encode(errors="replace")).digest(size) for word in self.words)
         return np.frombuffer(digests, np.uint8).reshape(-1, size)
 
+    def vectors(self, embed: Embed, width: int) -> np.ndarray:
+        """Each word's pretrained vector, less what all known words have in common, cut or padded to the width."""
+        vectors = embed(list(self.words))
+        vectors = (vectors - vectors[: len(self.memory.lexicon.vocabulary)].mean(0))[:, :width]
+        vectors *= VECTOR_LENGTH / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return np.pad(vectors, ((0, 0), (0, width - vectors.shape[1])))
+
 
 class BagExamples:
     """Questions with the slots that they read, numbered once and drawn in batches."""
 
-    def __init__(self, memory: HashedMemory, questions: Sequence[Question]) -> None:
+    def __init__(self, memory: HashedMemory, questions: Sequence[Question], embed: Embed | None) -> None:
         self.memory, self.settings, self.questions = memory, memory.settings, questions
         numbers, texts = BagNumbers(memory), Numbering()
         self._hash(numbers)
@@ -115,6 +133,7 @@ class BagExamples:
         self.wanted = Ragged.of([[*map(numbers.of_text, memory.wanted(question))] for question in questions])
 
         self.tokens, self.codes = Ragged.of(list(numbers.bags)), numbers.codes(self.settings.width)
+        self.vectors = numbers.vectors(embed, self.settings.width) if embed else None
 
     def _hash(self, numbers: BagNumbers) -> None:
         """Finds each question's bag (`asked`), its `slots` and their positions in its context (`place`)."""
@@ -199,6 +218,8 @@ class BagExamples:
 
     def _known_or_coded(self, word: np.ndarray, rng: np.random.Generator | None) -> tuple[np.ndarray, np.ndarray]:
         """Each word's vocabulary id, and for an unknown one the signs that tell it from the others."""
+        if self.vectors is not None:  # they stay as they are, or few questions would be learned by heart
+            return np.full_like(word, UNKNOWN), self.vectors[word]
         vocabulary_size = len(self.memory.lexicon.vocabulary)
         unknown = word >= vocabulary_size
         if rng:

@@ -126,7 +126,7 @@ class LinkKeys(nn.Module):
 
 
 class ChainHops(nn.Module):
-    decay_share = 0.15  # the fixed hops need strong decay, under which the turns would fade before they are learned
+    learns_apart = True
 
     def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
         super().__init__()

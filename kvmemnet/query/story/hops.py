@@ -189,7 +189,7 @@ class StoryHops(nn.Module):
         if not (self.chain_hops and self.records):
             return None
         record = self.records(batch, keys)
-        walks = record.practised(batch) if self.training else record.promising()
+        walks = record.practised() if self.training else record.promising()
         return Chains(record, walks, self.chain_hops(batch, walks) if walks.any() else None)
 
     def slots(self, batch: StoryBatch, tokens: Tensor, keys: Tensor) -> tuple[Slots, Tensor]:
