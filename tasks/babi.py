@@ -6,6 +6,7 @@ from statistics import fmean
 import click
 
 import kvmemnet
+from kvmemnet import QuestionSet, readers
 from tasks.bench import benchmark, percent, table, trained
 
 # Test error in percent of joint models on 1k: Sukhbaatar et al. 2015, and Dehghani et al. 2019 (best of 10 runs).
@@ -25,15 +26,18 @@ def summary(column: list[float]) -> list[str]:
 
 
 @benchmark
-@click.option("--size", type=click.Choice(["1k", "10k"]), default="1k")
+@click.option("--size", type=click.Choice(["250", "1k", "10k"]), default="1k")
 @click.option("--network", default="symbolic")
 @click.option("--seed", "seeds", type=int, multiple=True, default=[0], help="May be repeated.")
 def main(data: Path, runs: Path, threads: int, size: str, network: str, seeds: list[int]) -> None:
     """Error on each bAbI task, beside the published figures. DATA holds babi/en and babi/en-10k."""
-    folder, columns = data / "babi" / {"1k": "en", "10k": "en-10k"}[size], {}
+    folder, columns = data / "babi" / ("en-10k" if size == "10k" else "en"), {}
+    few = (
+        [QuestionSet(name, asked[:250]) for name, asked in readers.training_sets([folder])[0]] if size == "250" else []
+    )
     for seed in seeds:
         model = runs / f"babi-{size}-{network}-{seed}"
-        took = trained(folder, model, network=network, seed=seed, threads=threads)
+        took = trained(few or folder, model, network=network, seed=seed, threads=threads)
         report = kvmemnet.evaluate(folder, model)
         columns[f"seed {seed}"] = errors(report), took
     if size == "1k":

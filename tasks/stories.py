@@ -20,6 +20,7 @@ NOUNS = PEOPLE + "bathroom bedroom garden hallway kitchen office school park cin
 NEW_NOUNS = "zofia kwame priya mateo ingrid chen amara tariq attic cellar porch shed pantry studio".split()
 NEW_NOUNS += "harbour museum library lantern violin teapot".split()
 ENDINGS = {"to": "ba", "in": "ban", "of": "nak", "from": "bol", "before": "tol"}
+PLURALS = {"mice": "mausen", "wolves": "wilfek", "cats": "kittat", "cat": "katta"}
 CIPHER = str.maketrans(dict(zip(string.ascii_lowercase, Random(0).sample(string.ascii_lowercase, 26))))
 Rewrite = Callable[[str], str]
 
@@ -46,6 +47,11 @@ def inflected(text: str) -> str:
         word + ENDINGS.get(before, "ot") if word in NOUNS and before not in ("", "is", "was", "and") else word
         for before, word in zip(["", *words], words)
     )
+
+
+def irregular(text: str) -> str:
+    """As `inflected`, and plurals change their stem, each in its own way."""
+    return " ".join(PLURALS.get(word, word) for word in inflected(text).split())
 
 
 def rewritten(sets: Sequence[QuestionSet], rewrite: Rewrite) -> list[QuestionSet]:
@@ -82,9 +88,11 @@ def everyday_rows(split: str) -> list[tuple[str, str]]:
 
 
 @benchmark
-@click.option("--only", multiple=True, type=click.Choice(["names", "ciphered", "reordered", "inflected", "everyday"]))
+@click.option(
+    "--only", multiple=True, type=click.Choice(["names", "ciphered", "reordered", "inflected", "irregular", "everyday"])
+)
 def main(data: Path, runs: Path, threads: int, only: list[str]) -> None:
-    """Renamed nouns, evidence, three invented languages and everyday stories. DATA holds babi/en."""
+    """Renamed nouns, evidence, four invented languages and everyday stories. DATA holds babi/en."""
     folder, rows = data / "babi" / "en", []
     training, tests = readers.training_sets([folder])[0], readers.test_sets([folder])
     if not only or "names" in only:
@@ -93,7 +101,7 @@ def main(data: Path, runs: Path, threads: int, only: list[str]) -> None:
         before, after = (errors(kvmemnet.evaluate(sets, model)) for sets in (chosen, rewritten(chosen, renamed)))
         rows += [("Mean error before and after renaming, %", f"{summary(before)[0]}, {summary(after)[0]}")]
         rows += evidence_rows(model, tests)
-    for language in ciphered, reordered, inflected:
+    for language in ciphered, reordered, inflected, irregular:
         if not only or language.__name__ in only:
             model = runs / f"babi-{language.__name__}"
             trained(rewritten(training, language), model, threads=threads)

@@ -19,7 +19,7 @@ RECIPE: dict[str, Any] = {
     "vectors": True,
     "width": 384,
     "steps": 80,
-    "rate": 0.002,
+    "rate": 0.005,
     "matrix_rate": 1e-4,
     "word_dropout": 0.2,
 }

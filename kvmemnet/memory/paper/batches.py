@@ -28,6 +28,7 @@ MARKS = PLACES + 2
 QUESTION, KEY, VALUE, CANDIDATE = USES = range(4)
 ROLES = len(USES) * MARKS
 VECTOR_LENGTH = 20  # about that of a code of signs, at a width of 384
+COMMON_WORDS = 100  # the word of this rank has half that length
 Embed = Callable[[Sequence[str]], np.ndarray]
 SHARED = -1  # in place of a position in a question's context, for a slot of the shared memory
 
@@ -106,7 +107,9 @@ class BagNumbers:
         """Each word's pretrained vector, less what all known words have in common, cut or padded to the width."""
         vectors = embed(list(self.words))
         vectors = (vectors - vectors[: len(self.memory.lexicon.vocabulary)].mean(0))[:, :width]
-        vectors *= VECTOR_LENGTH / np.linalg.norm(vectors, axis=1, keepdims=True)
+        # The vocabulary has the commonest words first, and they say least.
+        rank = np.arange(len(vectors)).clip(max=len(self.memory.lexicon.vocabulary))[:, None]
+        vectors *= VECTOR_LENGTH * rank / (rank + COMMON_WORDS) / np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.pad(vectors, ((0, 0), (0, width - vectors.shape[1])))
 
 
@@ -133,7 +136,7 @@ class BagExamples:
         self.wanted = Ragged.of([[*map(numbers.of_text, memory.wanted(question))] for question in questions])
 
         self.tokens, self.codes = Ragged.of(list(numbers.bags)), numbers.codes(self.settings.width)
-        self.vectors = numbers.vectors(embed, self.settings.width) if embed else None
+        self.vectors = numbers.vectors(embed, self.settings.width) if embed is not None else None
 
     def _hash(self, numbers: BagNumbers) -> None:
         """Finds each question's bag (`asked`), its `slots` and their positions in its context (`place`)."""
