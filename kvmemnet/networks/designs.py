@@ -50,6 +50,12 @@ class Design(NamedTuple):
     calibration: Calibration = Calibration()  # of its scores, before validation has a say
 
 
+def story_steps(questions: int) -> int:
+    """A large set needs fewer for its size, as less of the run goes on unlearning what was learned by heart."""
+    root = questions**0.5
+    return round(max(500, min(20 * root, 2800), 15 * root))
+
+
 def graph_design(kind: Kind, most_steps: int) -> Design:
     return Design(
         partial(learn_graph_lexicon, kind),
@@ -91,7 +97,7 @@ DESIGNS: dict[tuple[str, Kind], Design] = {
         StorySlots,
         StoryHops,
         Pointer,
-        lambda questions: max(500, round(20 * questions**0.5)),
+        story_steps,
         {"decay": 0.55, "word_dropout": 0.01, "focus": 1.0, "pronouns": False, "chains": True},
     ),
     ("symbolic", "triples"): graph_design("triples", 2000),

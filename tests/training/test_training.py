@@ -122,8 +122,8 @@ def test_the_same_seed_gives_the_same_model_even_when_interrupted(tmp_path):
 def test_earlier_weights_are_kept_only_if_clearly_better(tmp_path, monkeypatch, last, kept):
     accuracies = iter([1, last])
 
-    def check(_, rows):
-        right = round(next(accuracies) * len(rows))
+    def check(_, rows, held_out=True):
+        right = round(next(accuracies) * len(rows)) if held_out else len(rows)
         return [Checked(1.0, row < right) for row in range(len(rows))]
 
     monkeypatch.setattr(Worker, "check", check)

@@ -17,7 +17,7 @@ from kvmemnet.query.story.links import HEADS
 
 FIXED = len(HEADS)  # the column of the fixed hops, after those of the heads
 SIZE = len(HEADS)  # the column of the story's size, after those of the heads' chains
-PRACTICE = 4  # slots for each question of a training batch that the heads may spend, on a third of them at least
+PRACTICE = 2  # slots for each question of a training batch that the heads may spend, on a third of them at least
 CLEARLY = 3  # times fewer errors than the fixed hops, from which a head always answers
 MASTERED, POOR = 0.04, 0.25  # errors of a head
 USUAL, MARGIN = 0.99, 1.15  # a length is unusual from this quantile of those in training, times this
