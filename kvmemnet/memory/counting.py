@@ -12,7 +12,7 @@ from kvmemnet.records import Fact, Question
 
 FLAWED = 0.02  # share of a data set's stories that may lack the name asked about, by mistake
 MANY_FILLERS = 6  # equally likely words in one place, which make it a place for names
-SAMPLE = 5000  # stories in which those are counted
+SAMPLE = 5000  # stories that are enough to count in
 USUAL = 10 * FEW  # sightings from which a pattern's habits are trusted
 
 
@@ -61,6 +61,7 @@ def learn_lexicon(questions: Sequence[Question], memory: Sequence[Fact], known: 
 
     # Patterns blank the names, so these come last.
     lexicon.linking = sorted(_linking(examples, lexicon, pointed) | set(known.linking))
+    lexicon.most_names = max(known.most_names, _most_names(examples, lexicon))
     lexicon.anchors = known.anchors | _anchors(examples, lexicon)
     recalling = (e for e in examples if any(phrase(m) in names and not e.holds(phrase(m)) for m in e.answers))
     lexicon.recalled = sorted({lexicon.pattern(example.asked) for example in recalling} | set(known.recalled))
@@ -141,7 +142,7 @@ def _blank_fillers(examples: Sequence[Example]) -> set[str]:
 
 def _linking(examples: Sequence[Example], lexicon: Lexicon, pointed: Counter[str]) -> set[str]:
     """Words that no question asks about may still be things in a chain, if they stand where many others do."""
-    sentences = {fact.text for e in examples[:: len(examples) // SAMPLE + 1] for fact in e.question.context or ()}
+    sentences = {fact.text for e in _sample(examples) for fact in e.question.context or ()}
     fillers: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # between two words
     for sentence in sentences:
         symbols = lexicon.symbols(sentence)
@@ -156,6 +157,16 @@ def _linking(examples: Sequence[Example], lexicon: Lexicon, pointed: Counter[str
     interchangeable = {symbol for symbol, count in among_many.items() if count > 0.7 * seen[symbol]}
     in_answers = {symbol for member in pointed if member not in lexicon.labels for symbol in lexicon.symbols(member)}
     return (interchangeable | in_answers) & lexicon.common
+
+
+def _most_names(examples: Sequence[Example], lexicon: Lexicon) -> int:
+    """In all but a hundredth of the stories."""
+    counts = sorted(len({*e.story.split()} - lexicon.common - {"|"}) for e in _sample(examples))
+    return counts[len(counts) * 99 // 100] if counts else 0
+
+
+def _sample(examples: Sequence[Example]) -> Sequence[Example]:
+    return examples[:: len(examples) // SAMPLE + 1]
 
 
 def _anchors(examples: Sequence[Example], lexicon: Lexicon) -> dict[str, list[int]]:

@@ -23,6 +23,7 @@ class Lexicon:
     anchors: dict[str, list[int]] = field(default_factory=dict)  # question pattern -> words that memory must hold
     recalled: list[str] = field(default_factory=list)  # question patterns answered by a name that the story lacks
     longest: int = 1  # the most steps in an ordered answer
+    most_names: int = 0  # that a training story usually had; 0 if they were not counted
     replies: list[list[str | None]] = field(default_factory=list)  # of a dialogue: wordings, with None for a blank
     # Only the bundled model has these. Further training drops them, since it teaches new kinds of sentence.
     cues: dict[str, list[float]] = field(default_factory=dict)  # the sieve's weights

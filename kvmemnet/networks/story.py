@@ -15,6 +15,7 @@ from kvmemnet.networks.trained import CHUNK, TrainedNetwork
 from kvmemnet.records import Fact, Question
 
 CHUNK_SENTENCES = 200_000  # that end a chunk of questions early
+UNTRIED = 0.5  # the most confidence in an answer of which validation says nothing
 Symbols = Callable[[str], set[str]]  # of a sentence
 
 
@@ -26,14 +27,17 @@ class StoryNetwork(TrainedNetwork):
         self._shared = Follower(partial(Passages, self.sieve), lambda story, new: story.extend(self._readable(new)))
         self._latest: tuple[object, int, Passages] | None = None  # of a context and a version of memory
 
-    def uncalibrated(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
+    def answered(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         for asked in self._with_stories(questions):
-            ask = partial(self._ask, cache(lambda text: set(self.model.lexicon.symbols(text))))
+            symbols_of = cache(lambda text: set(self.model.lexicon.symbols(text)))
+            ask = partial(self._ask, symbols_of)
             guesses = ask(asked)
             if cite:
                 evidence = pruned(ask, asked, guesses)
                 guesses = [g._replace(trace=partial(_citing, g, facts)) for g, facts in zip(guesses, evidence)]
-            yield from guesses
+            for question, guess in zip(asked, map(self.model.calibration.applied, guesses)):
+                is_lost = guess.confidence > UNTRIED and self._is_beyond_training(question, guess, symbols_of)
+                yield guess._replace(confidence=UNTRIED) if is_lost else guess
 
     def reads(self, text: str) -> bool:
         """Whether a sentence or a question is of a kind that the model was trained on."""
@@ -78,6 +82,14 @@ class StoryNetwork(TrainedNetwork):
     def _ask(self, symbols_of: Symbols, asked: list[Question]) -> list[Guess]:
         found = self.model.guesses(self._examples_of(asked)) if asked else ()
         return [guess if self._is_grounded(q, symbols_of) else NO_GUESS for q, guess in zip(asked, found)]
+
+    def _is_beyond_training(self, question: Question, guess: Guess, symbols_of: Symbols) -> bool:
+        """Whether the fixed hops answered about a larger cast than training had. Only a chain carries over to one."""
+        lexicon = self.model.lexicon
+        if not (lexicon.most_names and self.model.settings.chains):
+            return False
+        cast = set().union(*(symbols_of(fact.text) for fact in question.context or ())) - lexicon.common
+        return len(cast) > lexicon.most_names and not guess.trace().is_final
 
     def _is_grounded(self, question: Question, symbols_of: Symbols) -> bool:
         """A story cannot answer about someone it never mentions, whatever the network makes of it."""

@@ -25,19 +25,20 @@ class TrainedNetwork:
 
     def guesses(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         self._check_memory()
-        guesses = map(self.model.calibration.applied, self.uncalibrated(questions, cite))
+        guesses = self.answered(questions, cite)
         if self.model.kind != "triples" and self.sentences() and self.text.cells:
             return (guess._replace(trace=partial(self._citing_cells, guess)) for guess in guesses)
         return guesses
 
-    def uncalibrated(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
+    def answered(self, questions: Sequence[Question], cite: bool) -> Iterator[Guess]:
         if not self._slots or self._slots[0] != self.memory.version:
             # Triples stay in their store until a hop reaches them.
             facts = self.memory.triples if self.model.kind == "triples" else self.sentences()
             self._slots = self.memory.version, self.model.slots(facts)
         examples_of = self._slots[1]
         for start in range(0, len(questions), CHUNK):
-            yield from self.model.guesses(examples_of(questions[start : start + CHUNK]))
+            guesses = self.model.guesses(examples_of(questions[start : start + CHUNK]))
+            yield from map(self.model.calibration.applied, guesses)
 
     def sentences(self) -> list[Fact]:
         """A model that is alone also reads the rows of documents' tables."""

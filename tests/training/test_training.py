@@ -88,7 +88,9 @@ def test_a_new_process_gives_the_same_answers(model, tmp_path):
 
 def test_every_parameter_gets_a_gradient(model):
     network = kvmemnet.load(model).model.train()
-    questions = [q._replace(answers=("attic", "shed")) for q in stories(20).questions] + stories(20).questions
+    network.query.records.errors[-1].reset_parameters()  # or the heads that have given up would not walk
+    questions = [q._replace(answers=("attic", "shed")) for q in stories(10).questions] + stories(20).questions
+    questions += [q._replace(answers=()) for q in stories(10).questions]
     network.loss(network.slots([])(questions).batch(np.arange(40), np.random.default_rng(0))).sum().backward()
     idle = [name for name, weight in network.named_parameters() if weight.grad is None or not weight.grad.any()]
     assert idle == ["query.hops.0.trail.weight"]  # no hop comes before the first
@@ -254,3 +256,11 @@ def test_a_model_trained_on_short_stories_finds_an_early_fact_in_a_long_one(mode
     assert qa.ask("Where is Ana?").answers == ["attic"]
     qa.tell("Ana went to the shed.")
     assert qa.ask("Where is Ana?").answers == ["shed"]
+
+
+def test_a_larger_cast_than_training_had_lowers_the_fixed_hops_confidence(model):
+    qa, story = kvmemnet.load(model), stories(2).questions[1]
+    qa.model.query.records = None  # so no chain answers
+    crowd = tuple(Fact(f"Guest{n} took the gift{n}.") for n in range(20))
+    usual, crowded = qa.answer([story, story._replace(context=crowd + story.context)])
+    assert usual.confidence > 0.9 and crowded.confidence <= 0.5

@@ -180,8 +180,8 @@ class ChainHops(nn.Module):
             state = self.crossed(front.state.index_select(0, parent), keys.change.index_select(0, way))
             arrived = _merged(arrives[way], weight, state, way)
             front = arrived._replace(weight=arrived.weight.minimum(room.index_select(0, arrived.place)))
-            onward = onward.index_add(0, leaves[way], weight * room.index_select(0, arrives[way]))
-            room = room.index_add(0, front.place, -front.weight)
+            onward.index_add_(0, leaves[way], weight * room.index_select(0, arrives[way]))
+            room.index_add_(0, front.place, -front.weight)  # in place, so that a hop costs no more than its front
             fronts.append(front)
         return _together(fronts, onward, links.places)
 
