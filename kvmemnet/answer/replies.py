@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from kvmemnet.answer.evidence import Trace
 from kvmemnet.answer.guess import Guess
 from kvmemnet.answer.pointer.pointing import TINY, trace
-from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
+from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story.replies import MOST_BLANKS, filled
 from kvmemnet.memory.story.slots import StoryBatch
 from kvmemnet.query.layers import mlp
@@ -34,8 +34,7 @@ class Replies(nn.Module):
         self.word, self.before, self.state = nn.Linear(width, width), nn.Linear(width, width), nn.Linear(C, width)
         self.key = nn.Linear(width, width)
         self.blanks = nn.Buffer(torch.tensor([wording.count(None) for wording in lexicon.replies]), persistent=False)
-        names = {lexicon.vocabulary[UNKNOWN], *lexicon.names}
-        self.is_name = nn.Buffer(torch.tensor([word in names for word in lexicon.vocabulary]), persistent=False)
+        self.is_name = nn.Buffer(torch.tensor(lexicon.name_flags()), persistent=False)
 
     def forward(self, batch: StoryBatch, output: StoryOutput) -> list[Guess]:
         chance, wording = self.label(output.query).softmax(1).max(1)
@@ -55,7 +54,8 @@ class Replies(nn.Module):
         return guesses
 
     def loss(self, batch: StoryBatch, output: StoryOutput) -> Tensor:
-        assert (targets := batch.targets) and targets.wording is not None
+        targets = batch.targets
+        assert targets and targets.wording is not None
         mention, owner, pointed = self.pointing(batch, output, targets.wording)
         blanks = pointed.shape[1]
         is_filler = batch.prints.diff()[mention, None] == targets.prints[owner, :blanks]

@@ -58,6 +58,11 @@ class Lexicon:
             return [[symbols[place]] for place in places]
         return [[symbol for symbol in symbols if symbol not in self.common] or symbols]
 
+    def name_flags(self, others: Iterable[str] = ()) -> list[bool]:
+        """For each word of the vocabulary, whether it is a name, the unknown word or one of the others."""
+        names = {self.vocabulary[UNKNOWN], *self.names, *others}
+        return [word in names for word in self.vocabulary]
+
     def with_words(self, new: Iterable[str]) -> list[str]:
         return list(dict.fromkeys([*self.vocabulary, *new]))
 

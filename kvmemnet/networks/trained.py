@@ -1,4 +1,4 @@
-"""A model that `train` wrote, reading one memory. As it stands this serves the graph network and the paper's."""
+"""A model that `train` wrote, reading one memory. `StoryNetwork` extends this for stories."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial

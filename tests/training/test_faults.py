@@ -246,3 +246,12 @@ def test_a_model_of_format_1_gives_its_recorded_answers(network, kind):
     for question, answers, confidence in recorded:
         found = qa.ask(question)
         assert (found.answers, found.confidence) == (answers, pytest.approx(confidence, abs=1e-3))
+
+
+@pytest.mark.parametrize("name", ["chains", "dialogue"])
+def test_a_model_of_format_2_gives_its_recorded_answers(name):
+    folder = FIXTURES / "models-2"
+    qa = kvmemnet.load(folder / name, folder / f"{name}.txt", "story", min_confidence=0)
+    for question, answers, confidence in json.loads((folder / "answers.json").read_bytes())[name]:
+        found = qa.ask(question)
+        assert (found.answers, found.confidence) == (answers, pytest.approx(confidence, abs=1e-3))

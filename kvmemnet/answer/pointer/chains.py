@@ -96,7 +96,8 @@ class ChainAnswers(nn.Module):
         The answer begins at the mentions `begins` (M), or is the label `is_label` (B, L). The result (B) has
         a gradient but is zero, so that the fixed hops alone decide which questions training draws.
         """
-        assert (ends := chains.ends)
+        ends = chains.ends
+        assert ends
         chances, count = self(ends), len(fixed_loss)
         is_label = is_label | (targets.steps == 0)[:, None] & (torch.arange(is_label.shape[1]) == STOP)
         pointed = total(chances.pointed * F.pad(begins, (0, 1))[chances.mention], chances.walk, count * len(HEADS))

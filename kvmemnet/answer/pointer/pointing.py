@@ -128,7 +128,8 @@ class Pointer(nn.Module):
 
     def loss(self, batch: StoryBatch, output: StoryOutput) -> Tensor:
         """Minus the log chance of each answer, summed over every place and label that would spell it: B."""
-        assert (targets := batch.targets)
+        targets = batch.targets
+        assert targets
         targeting, steps = self.targeting(batch, output), torch.arange(targets.prints.shape[1])
         begins, is_label = self.matches(batch, targets, targeting.owner)
         said, said_labels = begins.cumsum(1) > begins, is_label.cumsum(1) > is_label  # before each step

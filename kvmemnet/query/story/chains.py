@@ -11,11 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kvmemnet.memory.lexicon import UNKNOWN, Lexicon
+from kvmemnet.memory.lexicon import Lexicon
 from kvmemnet.memory.story.slots import StoryBatch
 from kvmemnet.query.encoders.convolution import Encoder
 from kvmemnet.query.segments import best, largest, runs, softmax, starts_of, total
-from kvmemnet.query.story.links import ANY_ORDER, HEADS, NOWHERE, RANKS, Links, links_of
+from kvmemnet.query.story.links import ANY_ORDER, HEADS, NOWHERE, RANKS, Links, at_symbol, links_of
 from kvmemnet.settings import Settings
 
 SUMMED, TURNED, TURNS = 8, 16, 16  # channels of the state's two parts, and of the key that turns the second
@@ -130,8 +130,8 @@ class ChainHops(nn.Module):
 
     def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
         super().__init__()
-        width, linking = settings.width, {lexicon.vocabulary[UNKNOWN], *lexicon.names, *lexicon.linking}
-        self.is_name = nn.Buffer(torch.tensor([word in linking for word in lexicon.vocabulary]), persistent=False)
+        width = settings.width
+        self.is_name = nn.Buffer(torch.tensor(lexicon.name_flags(lexicon.linking)), persistent=False)
         self.encoder, self.norm = Encoder(len(lexicon.vocabulary), width, settings.layers), nn.LayerNorm(width)
         self.keys = LinkKeys(width)
         self.start, self.first_state = nn.Linear(width, len(HEADS)), nn.Linear(width, len(HEADS) * TURNED)
@@ -194,7 +194,7 @@ class ChainHops(nn.Module):
 
     def ends(self, links: Links, keys: Keys, reached: Reached, query: Tensor) -> Ends:
         """A chain ends on a link. In any order, it is likelier to where the link's name leads nowhere new."""
-        target = 1 + links.told.symbol[links.target]
+        target = at_symbol(links.told.symbol[links.target])
         is_dead_end = 1 - reached.onward.index_select(0, target).clamp(max=1)
         bonus = is_dead_end * (2 + 2 * self.dead_end(query)[:, 0]).index_select(0, links.owner)
         stops = torch.cat([(keys.stops[:, ANY_ORDER] + bonus).sigmoid()[:, None], keys.stops[:, 1:]], 1).flatten()

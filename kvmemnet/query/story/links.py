@@ -52,6 +52,11 @@ class Links(NamedTuple):
     places: int
 
 
+def at_symbol(symbol: Tensor) -> Tensor:
+    """The place of a symbol."""
+    return 1 + symbol
+
+
 def links_of(batch: StoryBatch, is_name: Tensor, chosen: Tensor) -> Links:
     """`is_name` has a row for each word of the vocabulary. Only the `chosen` questions (B) get links."""
     told, asked = _told(batch, is_name, chosen), _asked(batch, is_name, chosen)
@@ -59,9 +64,6 @@ def links_of(batch: StoryBatch, is_name: Tensor, chosen: Tensor) -> Links:
     symbols, count = len(batch.symbol_owner) + len(chosen), len(told.symbol)
 
     # Places are numbered after NOWHERE: the symbols, the mentions going forwards, and the mentions going backwards.
-    def at_symbol(symbol: Tensor) -> Tensor:
-        return 1 + symbol
-
     forwards, backwards = 1 + symbols + torch.arange(2 * count).view(2, count)
     following, first = _next_of_symbol(told.symbol, forwards, symbols)
     preceding, last = _next_of_symbol(told.symbol.flip(0), backwards.flip(0), symbols)
