@@ -19,7 +19,8 @@ FIXED = len(HEADS)  # the column of the fixed hops, after those of the heads
 SIZE = len(HEADS)  # the column of the story's size, after those of the heads' chains
 PRACTICE = 2  # slots for each question of a training batch that the heads may spend, on a third of them at least
 CLEARLY = 3  # times fewer errors than the fixed hops, from which a head always answers
-MASTERED, POOR = 0.04, 0.25  # errors of a head
+FLAWLESS, MASTERED, POOR = 0.003, 0.04, 0.25  # errors of a head
+MARGIN_OF_ERROR = 0.005
 USUAL, MARGIN = 0.99, 1.15  # a length is unusual from this quantile of those in training, times this
 
 
@@ -66,7 +67,9 @@ class Record(NamedTuple):
         errors = self.errors.sigmoid()
         error, head = errors[:, :FIXED].min(1)
         fixed_error = errors[:, FIXED]
-        return head, error < torch.maximum(fixed_error / CLEARLY - 0.005, fixed_error - POOR / 2), error < MASTERED
+        clearly_less = torch.maximum(fixed_error / CLEARLY - MARGIN_OF_ERROR, fixed_error - POOR / 2)
+        # The fixed hops may owe their record to learning by heart, which a flawless head has less room for.
+        return head, error < clearly_less.clamp(min=FLAWLESS), error < MASTERED
 
 
 class Records(nn.Module):
