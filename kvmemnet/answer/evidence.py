@@ -13,7 +13,7 @@ Describe = Callable[[int], tuple[Fact, str, str]]  # a slot's fact, key and valu
 class Trace(NamedTuple):
     evidence: list[Fact]
     hops: list[list[Read]]
-    is_final: bool = False  # the evidence is a whole chain, from which nothing is to be pruned
+    is_chain: bool = False  # the evidence is a whole chain, and not just the slots that were read most
 
 
 def traced(evidence: Iterable[Fact], hops: Iterable[Iterable[Read]]) -> Trace:

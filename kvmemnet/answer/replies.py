@@ -94,4 +94,4 @@ def _trace(batch: StoryBatch, output: StoryOutput, row: int, fillers: list[int])
     """Cites the lines that filled the blanks, or else those that were read most."""
     read, facts = trace(batch, output, row), batch.questions[row].context or ()
     places = sorted({int(batch.told.holder[filler] - batch.first_slot[row]) for filler in fillers})
-    return Trace([facts[place] for place in places] or read.evidence[:MOST_CITED], read.hops, is_final=True)
+    return Trace([facts[place] for place in places] or read.evidence[:MOST_CITED], read.hops)

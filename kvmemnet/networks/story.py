@@ -32,7 +32,7 @@ class StoryNetwork(TrainedNetwork):
             symbols_of = cache(lambda text: set(self.model.lexicon.symbols(text)))
             ask = partial(self._ask, symbols_of)
             guesses = ask(asked)
-            if cite:
+            if cite and not self.model.settings.replies:  # a reply cites the lines that fill its blanks
                 evidence = pruned(ask, asked, guesses)
                 guesses = [g._replace(trace=partial(_citing, g, facts)) for g, facts in zip(guesses, evidence)]
             for question, guess in zip(asked, map(self.model.calibration.applied, guesses)):
@@ -89,7 +89,7 @@ class StoryNetwork(TrainedNetwork):
         if not (lexicon.most_names and self.model.settings.chains):
             return False
         cast = set().union(*(symbols_of(fact.text) for fact in question.context or ())) - lexicon.common
-        return len(cast) > lexicon.most_names and not guess.trace().is_final
+        return len(cast) > lexicon.most_names and not guess.trace().is_chain
 
     def _is_grounded(self, question: Question, symbols_of: Symbols) -> bool:
         """A story cannot answer about someone it never mentions, whatever the network makes of it."""

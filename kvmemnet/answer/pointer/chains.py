@@ -131,7 +131,7 @@ def chain_trace(batch: StoryBatch, ends: Ends, row: int, end: int) -> Trace:
     places = [int(links.told.holder[links.source[way // len(HEADS)]] - batch.first_slot[row]) for _, way, _ in ways]
     for (hop, _, weight), place in zip(ways, places):
         hops[hop].append(Read(facts[place].text, facts[place].text, min(1.0, weight)))
-    return traced((facts[place] for place in sorted(places)), hops)._replace(is_final=end >= 0)
+    return traced((facts[place] for place in sorted(places)), hops)._replace(is_chain=end >= 0)
 
 
 def _walked_back(ends: Ends, end: int) -> list[tuple[int, int, float]]:

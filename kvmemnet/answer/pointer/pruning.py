@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from itertools import combinations
 
+from kvmemnet.answer.evidence import Trace
 from kvmemnet.answer.guess import Guess
 from kvmemnet.records import Fact, Question
 
@@ -19,9 +20,8 @@ def pruned(
 ) -> list[list[Fact]]:
     """The evidence for each answer, in the story's order. A question's context is all that it could read."""
     stories = [question.context or () for question in questions]
-    traces = {row: found.trace() for row, found in enumerate(guesses) if found.answers}
-    cited = [traces[row].evidence if row in traces and traces[row].is_final else [] for row in range(len(questions))]
-    searches = {row: _search(stories[row], trace.evidence) for row, trace in traces.items() if not trace.is_final}
+    cited: list[list[Fact]] = [[] for _ in questions]
+    searches = {row: _search(stories[row], found.trace()) for row, found in enumerate(guesses) if found.answers}
     trials = {row: next(search) for row, search in searches.items()}
     for _ in range(MOST_ROUNDS):  # the searches move in step, so that their trials share batches
         tried = [(row, [stories[row][at] for at in sorted(places)]) for row in trials for places in trials[row]]
@@ -50,10 +50,12 @@ def _told(search: Search, held: bool) -> Sequence[Places] | None:
         return None
 
 
-def _search(story: Sequence[Fact], read: Sequence[Fact]) -> Search:
+def _search(story: Sequence[Fact], trace: Trace) -> Search:
     """The last set for which the answer holds is cited."""
     places = {id(fact): place for place, fact in enumerate(story)}
-    kept = [places[id(fact)] for fact in read]  # the most read first
+    kept = [places[id(fact)] for fact in trace.evidence]  # the most read first
+    if trace.is_chain and (yield [kept]):  # without some of its links, the answer could hold only by chance
+        return
     if (yield _subsets(kept[:FEW])):
         return
     # Widen until the answer holds: to all that was read, to what leads up to it, and to the whole story.
