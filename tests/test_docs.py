@@ -70,6 +70,7 @@ def test_links_lead_to_files(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_source_files_that_a_page_names_exist(page):
-    files = [path.as_posix() for folder in ("kvmemnet", "examples", "tests") for path in (ROOT / folder).rglob("*.py")]
+    folders = "kvmemnet", "examples", "tasks", "tests"
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
     named = re.findall(r"`([\w/]+\.py)`", page.read_text("utf-8"))
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
