@@ -75,9 +75,13 @@ class Run:
         count = len(self.worker.training)
         sample = np.random.default_rng(0).choice(count, min(count, TRAINING_SAMPLE), replace=False)
         training = fmean(one.right for one in self.worker.check(sample, held_out=False))
-        history = [self.progress(*point) for point in self.state["history"] if point[0]]
+        history = self.history()
         halfway = history[len(history) // 2].accuracy
         return Result(self.settings.steps, training, history[-1].accuracy, halfway, len(self.worker.validation))
+
+    def history(self) -> list[Progress]:
+        """The points of the learning curve so far."""
+        return [self.progress(*point) for point in self.state["history"] if point[0]]
 
     def ends_part(self, step: int, parts: int) -> bool:
         """Whether a step is the last of one of so many equal parts of the run."""
@@ -119,7 +123,7 @@ class Run:
         return {f"{group}/{name}": tensor for group, named in groups.items() for name, tensor in named.items()}
 
     def save(self) -> None:
-        history = [self.progress(*point) for point in self.state["history"] if point[0]]
+        history = self.history()
         write(json.dumps([point._asdict() for point in history]).encode(), self.folder / CURVES)
         write(pictures.curves(history).encode(), self.folder / PICTURE)
         save_tensors(self.tensors(), self.folder / CHECKPOINT)
